@@ -1,0 +1,1 @@
+"""The ReFrame checks: one folder a code, with its test and its inputs."""

@@ -1,0 +1,46 @@
+import reframe as rfm
+from reframe.core.builtins import variable
+
+from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.layout import Layout
+from shakedown.harness.plan import Answer
+
+TEMPERATURE = 2.0
+#: Potential energy of an atom in the perfect crystal of in.melt, whatever the box.
+LATTICE_ENERGY = -6.332812
+
+
+@rfm.simple_test
+class LammpsMelt(Benchmark, pin_prefix=True):
+    """A Lennard-Jones melt: short-range forces and halo exchange. Scales weakly."""
+
+    code = "lammps"
+    programs = ("lmp", "lmp_mpi", "lmp_serial")
+    suites = ("quick",)
+    # The rates that LAMMPS prints are this same measurement again.
+    figures = ("loop_time",)
+
+    #: Unit cells a rank along each axis; a cell holds four atoms.
+    cells = variable(int, value=12)
+    #: Time steps in a trial.
+    steps = variable(int, value=250)
+
+    def settings(self, layout: Layout) -> dict[str, int]:
+        return {"cells": self.cells, "steps": self.steps}
+
+    def arguments(self, layout: Layout) -> list[str]:
+        box = {axis: self.cells * n for axis, n in zip("xyz", layout.grid(), strict=True)}
+        values = {**box, "temperature": TEMPERATURE, "steps": self.steps}
+        variables = [word for name, value in values.items() for word in ("-var", name, str(value))]
+        return ["-in", "in.melt", "-log", "none", *variables]
+
+    def answers(self, layout: Layout) -> dict[str, Answer]:
+        atoms = 4 * self.cells**3 * layout.ranks
+        # The energy at the start is conserved; the box as a whole has no momentum.
+        energy = LATTICE_ENERGY + 1.5 * TEMPERATURE * (atoms - 1) / atoms
+        return {
+            "ranks": Answer(layout.ranks),
+            "atoms": Answer(atoms),
+            "steps": Answer(self.steps),
+            "energy": Answer(energy, tolerance=2e-3),
+        }

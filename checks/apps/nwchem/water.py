@@ -1,0 +1,25 @@
+import reframe as rfm
+
+from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.layout import Layout
+from shakedown.harness.plan import Answer
+
+
+@rfm.simple_test
+class NwchemWater(Benchmark, pin_prefix=True):
+    """Coupled cluster on a water molecule: matrix products and one-sided MPI. Scales strongly."""
+
+    code = "nwchem"
+    programs = ("nwchem", "nwchem.openmpi", "nwchem.mpich")
+    suites = ("quick",)
+    # NWChem's own timer steps by 0.1 s, which on so short a run would look like a regression.
+    figures = ("elapsed",)
+    # 58 basis functions are too little work to share more widely.
+    max_nodes = 2
+    max_ranks_per_node = 4
+
+    def arguments(self, layout: Layout) -> list[str]:
+        return ["water.nw"]
+
+    def answers(self, layout: Layout) -> dict[str, Answer]:
+        return {"energy": Answer(-76.332194, tolerance=1e-5)}

@@ -1,0 +1,1 @@
+"""From logs to one table, and from the table to verdicts. Never imports ReFrame."""

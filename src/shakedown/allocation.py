@@ -1,0 +1,103 @@
+"""The record of one allocation: all that passes from a check to the post-processor.
+
+It is saved as JSON beside the job, and packed into one cell of ReFrame's perflog.
+"""
+
+import base64
+import json
+import re
+import zlib
+from dataclasses import asdict, dataclass
+
+from shakedown.errors import InputError
+from shakedown.reading import Figure
+
+FORMAT = "shakedown-allocation"
+VERSION = 1
+
+# Base 64 has no delimiter or line break in it, so the cell survives any perflog layout.
+PACKED = re.compile(rf"{FORMAT}:([A-Za-z0-9+/=]*)")
+_MOST_UNPACKED_BYTES = 256 * 2**20
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One execution: its figures or, if it does not count, the cause."""
+
+    label: str
+    number: int
+    time: float
+    exit_code: int | None
+    figures: list[Figure]
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class NodeState:
+    """The fingerprint that a group of identical nodes showed under one label."""
+
+    label: str
+    nodelist: str
+    facts: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Allocation:
+    id: str
+    run: str
+    system: str
+    partition: str
+    environ: str
+    code: str
+    test: str
+    nodes: int
+    nodelist: str
+    interleaved: bool
+    trials: list[Trial]
+    states: list[NodeState]
+
+    @property
+    def failures(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.failure]
+
+    def values(self, metric: str, label: str) -> list[float]:
+        trials = (trial for trial in self.trials if trial.label == label)
+        return [f.value for trial in trials for f in trial.figures if f.name == metric]
+
+    def to_json(self) -> bytes:
+        return json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, indent=1).encode()
+
+    def pack(self) -> str:
+        return f"{FORMAT}:{base64.b64encode(zlib.compress(self.to_json())).decode()}"
+
+    @classmethod
+    def from_json(cls, content: bytes | str, origin: str) -> "Allocation":
+        """Raises ValueError if the record is damaged, InputError if it is from a newer format."""
+        try:
+            fields = json.loads(content)
+            del fields["format"]
+            if (version := fields.pop("version")) > VERSION:
+                raise InputError(
+                    f"{origin}: the record has format version {version} and this Shakedown "
+                    f"reads up to {VERSION}; upgrade Shakedown"
+                )
+            fields["trials"] = [
+                Trial(**{**trial, "figures": [Figure(**figure) for figure in trial["figures"]]})
+                for trial in fields["trials"]
+            ]
+            fields["states"] = [NodeState(**state) for state in fields["states"]]
+            return cls(**fields)
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"unexpected content: {error}") from error
+
+    @classmethod
+    def unpack(cls, packed: str, origin: str) -> "Allocation":
+        """The inverse of `pack`, from what `PACKED` captured. Raises as `from_json` does."""
+        stream = zlib.decompressobj()
+        try:
+            content = stream.decompress(base64.b64decode(packed), _MOST_UNPACKED_BYTES)
+        except zlib.error as error:
+            raise ValueError(str(error)) from error
+        if not stream.eof:
+            raise ValueError("cut short")
+        return cls.from_json(content, origin)

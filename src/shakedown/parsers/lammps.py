@@ -1,0 +1,59 @@
+"""LAMMPS's screen output or log. Every figure is that of the last `run` command."""
+
+import re
+
+from shakedown.reading import NUMBER, BadOutput, Figure, Reading, last, number, refuse, require
+
+_LOOP = rf"^Loop time of ({NUMBER}) on (\d+) procs.* for (\d+) steps with (\d+) atoms"
+_RATES = {"timesteps/s": "timestep_rate", "ns/day": "simulation_rate"}
+_ENERGY_UNITS = {"lj": "epsilon", "real": "kcal/mol", "metal": "eV"}
+
+
+def parse(text: str) -> Reading:
+    refuse(r"^ERROR(?: on proc \d+)?: .*", text)
+    loop = require(_LOOP, text, "'Loop time' line")
+    before, after = text[: loop.start()], text[loop.end() :]
+    banner = last(r"^LAMMPS \((.*)\)", text)
+    version = banner[1] if banner else ""
+    if not _finished(after, version):
+        raise BadOutput("the output stops before LAMMPS's closing 'Total wall time' line")
+
+    figures = [Figure("loop_time", number(loop[1]), "s", "lower")]
+    for unit, name in _RATES.items():
+        if rate := last(rf"^Performance:.*?\s({NUMBER}) {unit}", after):
+            figures.append(Figure(name, number(rate[1]), unit, "higher"))
+    if (energy := _total_energy(re.split(r"(?m)^Loop time of", before)[-1])) is not None:
+        style = last(r"^\s*(?:units|Unit style\s*:)\s+(\w+)", before)
+        figures.append(Figure("energy", energy, _ENERGY_UNITS.get(style[1], "") if style else ""))
+    # The loop line counts ranks times threads; only newer versions give the ranks alone.
+    tasks = last(r"CPU use with (\d+) MPI tasks", after)
+    figures += [
+        Figure("ranks", int(tasks[1] if tasks else loop[2])),
+        Figure("steps", int(loop[3])),
+        Figure("atoms", int(loop[4])),
+    ]
+    return Reading(figures, version)
+
+
+def _finished(after_loop: str, version: str) -> bool:
+    if "Total wall time:" in after_loop:
+        return True
+    # Versions up to 2015 may have no closing line: they end with the neighbour statistics.
+    year = re.search(r"\b20\d\d\b", version)
+    return year is not None and int(year[0]) <= 2015 and "Dangerous builds" in after_loop
+
+
+def _total_energy(thermo: str) -> float | None:
+    """The last total energy, from thermo output in the `multi` style or in a table."""
+    if multi := last(rf"^TotEng\s*=\s*({NUMBER})", thermo):
+        return number(multi[1])
+    header = last(r"^[ \w/\[\]]*\bTotEng\b.*$", thermo)
+    if not header:
+        return None
+    columns = header[0].split()
+    rows = [
+        cells
+        for cells in map(str.split, thermo[header.end() :].splitlines())
+        if len(cells) == len(columns) and all(re.fullmatch(NUMBER, cell) for cell in cells)
+    ]
+    return number(rows[-1][columns.index("TotEng")]) if rows else None

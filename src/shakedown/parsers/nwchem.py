@@ -1,0 +1,26 @@
+"""NWChem's standard output."""
+
+from shakedown.reading import NUMBER, Figure, Reading, last, number, refuse, require
+
+# Only the final energy of a method, not variants such as `CCSD+T(CCSD)` or `SCS-MP2`.
+_METHOD = r"(?:SCF|DFT|MP2|CCSD|CCSD\(T\))"
+_ENERGY = (
+    rf"^\s*(?:Total {_METHOD} energy|{_METHOD} total energy / hartree)[ ]*[:=]?[ ]+({NUMBER})\s*$"
+)
+# A fatal error is the ruled-off line above the echo of the input line at fault.
+_ERROR = r"^ [^-\n].*(?=\n(?: -{60,}\n)+ +current input line)"
+
+
+def parse(text: str) -> Reading:
+    refuse(_ERROR, text)
+    times = require(
+        rf"^\s*Total times\s+cpu:\s*{NUMBER}s\s+wall:\s*({NUMBER})s", text, "'Total times' line"
+    )
+    figures = [
+        Figure("wall_time", number(times[1]), "s", "lower"),
+        Figure("energy", number(require(_ENERGY, text, "total energy")[1]), "hartree"),
+    ]
+    if ranks := last(r"^\s*nproc\s*=\s*(\d+)", text):
+        figures.append(Figure("ranks", int(ranks[1])))
+    version = last(r"^\s*nwchem branch\s*=\s*(\S+)", text)
+    return Reading(figures, version[1] if version else "")
