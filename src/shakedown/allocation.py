@@ -6,8 +6,9 @@ It is saved as JSON beside the job, and packed into one cell of ReFrame's perflo
 import base64
 import json
 import re
+import statistics
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from shakedown.errors import InputError
 from shakedown.reading import Figure
@@ -60,9 +61,15 @@ class Allocation:
     def failures(self) -> list[Trial]:
         return [trial for trial in self.trials if trial.failure]
 
-    def values(self, metric: str, label: str) -> list[float]:
-        trials = (trial for trial in self.trials if trial.label == label)
-        return [f.value for trial in trials for f in trial.figures if f.name == metric]
+    def medians(self, label: str) -> list[Figure]:
+        """Each figure's median over the good trials of a label."""
+        by_name: dict[str, list[Figure]] = {}
+        for figure in (f for trial in self.trials if trial.label == label for f in trial.figures):
+            by_name.setdefault(figure.name, []).append(figure)
+        return [
+            replace(figures[0], value=statistics.median(figure.value for figure in figures))
+            for figures in by_name.values()
+        ]
 
     def to_json(self) -> bytes:
         return json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, indent=1).encode()

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from shakedown.errors import InputError
+
 
 def count(number: int, noun: str) -> str:
     """`1 trial`, `2,000 trials`, `3 series`."""
@@ -18,3 +20,22 @@ def some(names: Iterable[object], most: int = 8) -> str:
 def printable(text: str) -> str:
     """Spell out control characters, which could steer a terminal or break XML."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def figure(value: float | None) -> str:
+    """Four significant digits in at most ten characters: `1.234`, `56,780`, `4.293e6`."""
+    if value is None:
+        return ""
+    if 1e3 <= abs(value) < 1e6:
+        return f"{value:,.0f}"
+    mantissa, _, exponent = f"{value:#.4g}".rstrip(".").partition("e")
+    return f"{mantissa}e{int(exponent)}" if exponent else mantissa
+
+
+def check_label(label: str) -> str:
+    if not label or label != label.strip() or not label.isprintable():
+        raise InputError(
+            f"{label!r} cannot be a label; give some text with no control character in it "
+            "and no space at either end"
+        )
+    return label

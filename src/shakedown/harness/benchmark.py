@@ -2,10 +2,9 @@
 
 import json
 import secrets
-import statistics
 from collections.abc import Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import reframe as rfm
 import reframe.utility.sanity as sn
@@ -14,7 +13,6 @@ from reframe.core.builtins import run_after, run_before, sanity_function, variab
 from reframe.core.environments import Environment
 from reframe.core.exceptions import JobError, SanityError
 
-from shakedown.allocation import Allocation
 from shakedown.files import write_atomically
 from shakedown.harness import partition, script
 from shakedown.harness.collect import collect
@@ -36,7 +34,7 @@ _THIS_RUN = new_run_id()
 _CLAIMED: dict[tuple[str, str, str, int], str] = {}
 
 
-class Benchmark(rfm.RunOnlyRegressionTest, special=True):
+class Benchmark(rfm.RunOnlyRegressionTest, special=True):  # type: ignore[call-arg]
     """One allocation: a fingerprint, a warm-up and the trials of one code at one size.
 
     A check names its code and program, and overrides `arguments`, `settings` and `answers`.
@@ -76,6 +74,11 @@ class Benchmark(rfm.RunOnlyRegressionTest, special=True):
     shakedown = variable(str, value="", loggable=True)
 
     _job_error = ""
+
+    if TYPE_CHECKING:
+        time_limit: float | None
+
+        def __init_subclass__(cls, pin_prefix: bool = False) -> None: ...
 
     def arguments(self, layout: Layout) -> list[str]:
         """The program's arguments, one word each."""
@@ -207,18 +210,13 @@ class Benchmark(rfm.RunOnlyRegressionTest, special=True):
         cause = self._job_error or self.job.state or "cause unknown"
         record = collect(self._plan, stage, f"the job ended before this trial did ({cause})")
         self.shakedown = record.pack()
-        self._report_medians(record)
+        # ReFrame's own reports take one number a metric: the first variant's median.
+        for median in record.medians(self._plan.variants[0].label):
+            value = sn.defer(median.value)
+            self.perf_variables[median.name] = sn.make_performance_function(value, median.unit)
         write_atomically(stage / RECORD_FILE, record.to_json())
         if failed := record.failures:
             raise SanityError(
                 f"{len(failed)} of {len(record.trials)} trials failed: {failed[0].failure}"
             )
         return True
-
-    def _report_medians(self, record: Allocation) -> None:
-        """ReFrame's own reports take one number a metric: the first variant's median."""
-        label = self._plan.variants[0].label
-        units = {f.name: f.unit for t in record.trials if t.label == label for f in t.figures}
-        for name, unit in units.items():
-            median = sn.defer(statistics.median(record.values(name, label)))
-            self.perf_variables[name] = sn.make_performance_function(median, unit)

@@ -1,0 +1,114 @@
+"""What changed on the nodes, from the fingerprints of two labels."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from shakedown.postprocess.table import Fingerprint
+from shakedown.text import some
+
+log = logging.getLogger(__name__)
+
+#: Site, system, partition, environ and test. Facts are set side by side only within one,
+#: since each test has its own program and modules.
+Place = tuple[str, str, str, str, str]
+#: Each fact's values over some nodes; None stands for nodes that lack the fact.
+Facts = dict[str, set[str | None]]
+
+_FILL = "filesystem.fill"
+#: A file system's fill moves all the time; this many points of it make a change.
+_FILL_POINTS = 5
+_FIRST = ("mitigation", "vulnerability", "kernel", "cpu")
+
+
+@dataclass(frozen=True)
+class Change:
+    """Its fields are JSON keys: never rename one."""
+
+    candidate: str
+    site: str
+    system: str
+    partition: str
+    key: str
+    before: str | None
+    after: str | None
+
+
+def changes(fingerprints: Sequence[Fingerprint], baseline: str, label: str) -> list[Change] | None:
+    """The likeliest causes first; None if no test has a fingerprint on both sides."""
+    base, new = (_by_place(f for f in fingerprints if f.label == s) for s in (baseline, label))
+    if not (places := [place for place in base if place in new]):
+        return None
+    found = dict.fromkeys(
+        Change(label, *place[:3], key, _shown(before), _shown(after))
+        for place in places
+        for key, before, after in _differences(base[place], new[place])
+    )
+    return sorted(found, key=lambda change: _rank(change.key))
+
+
+def mixed_facts(fingerprints: Sequence[Fingerprint]) -> list[str]:
+    """The facts in which the runs of one label differ."""
+    runs: dict[str, list[Fingerprint]] = {}
+    for fingerprint in fingerprints:
+        runs.setdefault(fingerprint.run, []).append(fingerprint)
+    first: dict[Place, Facts] = {}
+    keys = {
+        key
+        for run in runs.values()
+        for place, facts in _by_place(run).items()
+        for key, _, _ in _differences(first.setdefault(place, facts), facts)
+    }
+    return sorted(keys - {_FILL}, key=_rank)
+
+
+def warn_if_mixed(fingerprints: Sequence[Fingerprint]) -> None:
+    for label in dict.fromkeys(fingerprint.label for fingerprint in fingerprints):
+        if keys := mixed_facts([f for f in fingerprints if f.label == label]):
+            log.warning(
+                "the runs of %r differ in %s; if they are different patch sets, "
+                "relabel or withdraw one (see `shakedown labels`)",
+                label,
+                some(keys, most=4),
+            )
+
+
+def _by_place(fingerprints: Iterable[Fingerprint]) -> dict[Place, Facts]:
+    groups: dict[Place, list[dict[str, str]]] = {}
+    for f in fingerprints:
+        groups.setdefault((f.site, f.system, f.partition, f.environ, f.test), []).append(f.facts)
+    return {
+        place: {key: {facts.get(key) for facts in group} for key in set().union(*group)}
+        for place, group in groups.items()
+    }
+
+
+def _differences(base: Facts, new: Facts) -> Iterator[tuple[str, set[str | None], set[str | None]]]:
+    for key in base.keys() | new.keys():
+        before, after = base.get(key, {None}), new.get(key, {None})
+        # A code's version comes from its output: one that crashed has not lost its version.
+        if key.endswith(".version") and not key.startswith("package."):
+            before, after = before - {None}, after - {None}
+        if key == _FILL:
+            before, after = _fullest(before), _fullest(after)
+            if abs(_points(before) - _points(after)) < _FILL_POINTS:
+                continue
+        if before and after and before != after:
+            yield key, before, after
+
+
+def _points(fills: set[str | None]) -> int:
+    return max(int((fill or "").rstrip("%") or 0) for fill in fills)
+
+
+def _fullest(fills: set[str | None]) -> set[str | None]:
+    return {f"{_points(fills)}%"}
+
+
+def _shown(values: set[str | None]) -> str | None:
+    return None if values == {None} else " | ".join(sorted(v or "(absent)" for v in values))
+
+
+def _rank(key: str) -> tuple[int, str]:
+    family = key.partition(".")[0]
+    return _FIRST.index(family) if family in _FIRST else len(_FIRST) + (family == "package"), key

@@ -1,0 +1,1 @@
+"""Statistics: functions from arrays to small frozen dataclasses (docs/verdicts.md)."""

@@ -1,0 +1,73 @@
+"""The store's files: each is named `CHECKSUM.vVERSION.SUFFIX` and never changes."""
+
+import hashlib
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from shakedown.errors import InputError, ShakedownError
+from shakedown.files import write_atomically
+
+# The version is in the name, so a later format is recognised whatever the file holds.
+VERSION = 1
+_NAME = re.compile(r"([0-9a-f]{24})\.v(\d+)\.\w+")
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise ShakedownError(
+            f"cannot write in {folder}: {error.strerror}. Nothing already stored is lost; "
+            "free some space or mend the permissions, or give another --store"
+        ) from error
+
+
+def write(folder: Path, content: bytes, suffix: str) -> None:
+    """Two writers of the same content make the same file, so neither need wait."""
+    with _writing(folder):
+        write_atomically(folder / f"{_checksum(content)}.v{VERSION}.{suffix}", content)
+
+
+def check_writable(folder: Path) -> None:
+    with _writing(folder):
+        probe = folder / f".{uuid.uuid4().hex}.tmp"
+        write_atomically(probe, b"room")
+        probe.unlink()
+
+
+def listing(folder: Path) -> list[Path]:
+    """The finished files. What a killed writer left has another name, and is passed over."""
+    try:
+        return sorted(file for file in folder.iterdir() if _NAME.fullmatch(file.name))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be read: {error.strerror}") from error
+
+
+def read(file: Path) -> bytes:
+    checksum, version, _ = file.name.split(".")
+    if int(version[1:]) > VERSION:
+        raise InputError(
+            f"{file}: written by a newer Shakedown (store format {version[1:]}; this one reads "
+            f"up to {VERSION}); upgrade Shakedown"
+        )
+    try:
+        content = file.read_bytes()
+    except OSError as error:
+        raise InputError(f"{file}: cannot be read: {error.strerror}") from error
+    if _checksum(content) != checksum:
+        raise InputError(
+            f"{file}: damaged (its checksum does not match); restore it from a backup, or move "
+            "it out of the store and import its source again"
+        )
+    return content

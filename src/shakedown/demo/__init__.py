@@ -1,0 +1,1 @@
+"""The demo: a real mitigation that needs no reboot, and the programs to measure it with."""

@@ -1,0 +1,64 @@
+"""Progress on stderr: a line for each job and, on a terminal, a bar for its trials."""
+
+from contextlib import suppress
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+from shakedown.allocation import Allocation
+from shakedown.runner.session import Job
+from shakedown.terminal import open_console, plain
+from shakedown.text import printable
+
+
+class RunProgress:
+    def __init__(self, jobs: int) -> None:
+        self._console = open_console(stderr=True)
+        # Redrawn only when told to: it may share its cores with a measurement.
+        self._bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self._bar.add_task("starting ReFrame", total=None)
+        self._jobs = jobs
+        self._numbers: dict[str, int] = {}
+        self._shown: tuple[str, int] | None = None
+
+    def __enter__(self) -> "RunProgress":
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def running(self, job: Job) -> None:
+        if job.plan.id not in self._numbers:
+            self._say(job, "started")
+        if self._bar.disable:
+            return
+        executions = list(job.plan.executions())
+        done = sum((job.stage / execution.folder / "status").exists() for execution in executions)
+        if self._shown != (job.plan.id, done):
+            self._shown = (job.plan.id, done)
+            doing = printable(job.plan.check) + (" (queued or warming up)" if not done else "")
+            self._bar.update(
+                self._task, description=doing, completed=done, total=len(executions), refresh=True
+            )
+
+    def finished(self, job: Job, record: Allocation) -> None:
+        passed = len(record.trials) - len(record.failures)
+        self._say(job, f"{passed} of {len(record.trials)} trials passed")
+
+    def note(self, text: str) -> None:
+        # After a hang-up there is no terminal, but there are still results to store.
+        with suppress(OSError):
+            self._console.print(plain(text), soft_wrap=True)
+
+    def _say(self, job: Job, news: str) -> None:
+        number = self._numbers.setdefault(job.plan.id, len(self._numbers) + 1)
+        self.note(f"[{number}/{max(number, self._jobs)}] {job.name}: {news}")

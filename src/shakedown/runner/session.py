@@ -1,0 +1,96 @@
+"""One invocation of ReFrame, and what it leaves in its folder."""
+
+import json
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from shakedown.harness.plan import PLAN_FILE, Plan
+from shakedown.runner.request import Request
+from shakedown.text import count
+
+_CANCEL_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Job:
+    plan: Plan
+    stage: Path
+
+    @property
+    def name(self) -> str:
+        plan = self.plan
+        size = count(plan.nodes, "node") if plan.nodes else f"size {plan.scale}"
+        return f"{plan.check} ({size}, {plan.system}:{plan.partition}+{plan.environ})"
+
+
+class Session:
+    """Starts ReFrame. Everything but the perflogs goes under `folder`."""
+
+    def __init__(self, request: Request, folder: Path, perflogs: Path, action: str) -> None:
+        self.run = request.run
+        self.folder = folder
+        self.log = folder / "reframe.out"
+        self._report = folder / "reframe-report.json"
+        self._jobs: dict[Path, Job] = {}
+        folder.mkdir(parents=True, exist_ok=True)
+        # By path and not with -m, so that nothing in the working directory shadows a module.
+        command = [sys.executable, "-u", str(Path(__file__).with_name("child.py")), action]
+        command += [f"--{kind}={folder}" for kind in ("prefix", "stage", "output")]
+        command += [f"--perflogdir={perflogs}", f"--report-file={self._report}"]
+        command += ["--keep-stage-files", "--nocolor", *request.options()]
+        with self.log.open("w") as log:
+            # In a session of its own, so that Ctrl-C reaches it only by way of `cancel`.
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+
+    def finished(self, within_seconds: float | None) -> bool:
+        try:
+            self._process.wait(within_seconds)
+        except subprocess.TimeoutExpired:
+            return False
+        return True
+
+    def cancel(self) -> None:
+        """Have ReFrame cancel its jobs, and wait for that."""
+        self._process.terminate()
+        if not self.finished(_CANCEL_SECONDS):
+            self._process.kill()
+
+    def jobs(self) -> list[Job]:
+        """Those that have been planned so far, in that order."""
+        # ReFrame stages each test case in system/partition/environ/test.
+        for file in sorted(self.folder.glob(f"*/*/*/*/{PLAN_FILE}")):
+            if file not in self._jobs:
+                self._jobs[file] = Job(Plan.load(file.parent), file.parent)
+        return list(self._jobs.values())
+
+    def cases(self) -> list[dict[str, Any]]:
+        """The test cases of ReFrame's report, which it writes as it ends."""
+        try:
+            runs = json.loads(self._report.read_bytes())["runs"]
+        except (OSError, ValueError):
+            return []
+        return [case for run in runs for case in run["testcases"]]
+
+    def messages(self, level: str) -> list[str]:
+        text = self.log.read_text(errors="replace")
+        return list(dict.fromkeys(re.findall(rf"^{level}: (.*)", text, re.MULTILINE)))
+
+    def complaint(self) -> str | None:
+        """Why ReFrame stopped short, if it did. A failed test is no such reason."""
+        errors = [error for error in self.messages("ERROR") if not error.startswith("Traceback")]
+        if errors:
+            return "; ".join(errors)
+        if self._process.returncode == 0 or self.cases():
+            return None
+        lines = self.log.read_text(errors="replace").strip().splitlines()
+        return f"exit status {self._process.returncode}" + (f": {lines[-1]}" if lines else "")

@@ -1,0 +1,73 @@
+"""A dry run of ReFrame: what would run, what could not, and any mistake in the request."""
+
+import logging
+import re
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from shakedown.errors import InputError
+from shakedown.runner.request import Request
+from shakedown.runner.session import Job, Session
+from shakedown.text import some
+
+log = logging.getLogger(__name__)
+
+# ReFrame only warns of these, and then passes without the check.
+_NOT_LOADED = re.compile(r"skipping (test|incompatible)|check path .* does not exist|not copyable")
+_EXPECTED = re.compile(r"redefinition of (system|partition) 'generic")
+
+
+def survey(request: Request, scripts: Path | None = None) -> list[Job]:
+    """The jobs of a request, at least one. Their scripts are kept only if a folder is given."""
+    jobs = _dry_run(request, scripts)
+    suites = {suite for job in jobs for suite in job.plan.suites}
+    codes = {job.plan.code for job in jobs}
+    if jobs and suites.issuperset(request.suites) and codes.issuperset(request.codes):
+        return jobs
+
+    asked = [f"--suite {suite}" for suite in request.suites]
+    asked += [f"--code {code}" for code in request.codes] + list(request.reframe_options)
+    known = [job.plan for job in _dry_run(replace(request, suites=(), codes=()), None)]
+    choices = "run `shakedown list` to see the checks"
+    if known:
+        choices = (
+            f"the suites are: {some(sorted({s for plan in known for s in plan.suites}), 30)}; "
+            f"the codes are: {some(sorted({plan.code for plan in known}), 30)}"
+        )
+    part = "part of " if jobs else ""
+    raise InputError(f"no check matches {part}the selection ({' '.join(asked)}); {choices}")
+
+
+def require_any(jobs: list[Job], possible: list[Job]) -> None:
+    if not possible:
+        reasons = "".join(f"\n  {job.name}: {job.plan.obstacle}" for job in jobs)
+        raise InputError(f"none of the selected checks can run:{reasons}")
+
+
+def _dry_run(request: Request, scripts: Path | None) -> list[Job]:
+    with tempfile.TemporaryDirectory(prefix="shakedown-") as scratch:
+        session = Session(request, scripts or Path(scratch), Path(scratch, "logs"), "--dry-run")
+        try:
+            session.finished(None)
+        finally:
+            session.cancel()
+        _check(session)
+        return sorted(session.jobs(), key=lambda job: (job.plan.check, job.plan.nodes, job.name))
+
+
+def _check(session: Session) -> None:
+    warnings = [text for text in session.messages("WARNING") if not _EXPECTED.match(text)]
+    if broken := [text for text in warnings if _NOT_LOADED.search(text)]:
+        raise InputError(f"a check failed to load; mend it or move it away: {broken[0]}")
+    if complaint := session.complaint():
+        raise InputError(f"ReFrame refused the configuration, a check or an option: {complaint}")
+    planned = {job.stage for job in session.jobs()}
+    for case in session.cases():
+        if Path(case.get("stagedir") or "") in planned:
+            continue
+        if case["result"] == "fail":
+            raise InputError(f"{case['name']} cannot be set up: {case['fail_reason']}")
+        warnings.append(f"{case['name']} is not a Shakedown check; its results are not stored")
+    for text in warnings:
+        log.warning("%s", text)
