@@ -49,6 +49,9 @@ class _Warnings(logging.Handler):
         _report("warning", record.getMessage())
 
 
+_WARNINGS = _Warnings()
+
+
 def _report(kind: str, message: str) -> None:
     click.echo(f"{kind}: " + "\n".join(map(printable, message.split("\n"))), err=True)
 
@@ -81,5 +84,5 @@ def _exit_status(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
-    logging.getLogger("shakedown").addHandler(_Warnings())
+    logging.getLogger("shakedown").addHandler(_WARNINGS)
     sys.exit(_exit_status(sys.argv[1:]))

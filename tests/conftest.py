@@ -1,0 +1,38 @@
+import os
+import sys
+
+import pytest
+from hypothesis import settings
+
+from shakedown import cli
+from shakedown.demo import programs
+from support import Done
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+programs.provide(install=False)
+for name in [name for name in os.environ if name.startswith("RFM_")]:
+    del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """Each test works in an empty folder, with an empty store."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SHAKEDOWN_STORE", str(tmp_path / "store"))
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    """The `shakedown` command in this process, which spares importing pandas each time."""
+
+    def invoke(*arguments):
+        monkeypatch.setattr(sys, "argv", ["shakedown", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        out, err = capsys.readouterr()
+        assert "Traceback" not in err, err
+        return Done(stop.value.code, out, err)
+
+    return invoke

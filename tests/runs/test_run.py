@@ -1,0 +1,143 @@
+"""`run` with real ReFrame and the `syscall` probe. Faults come in by a variant's prefix."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import shakedown
+from shakedown.postprocess.store import Store
+from support import SHAKEDOWN, SMALL, script, wait_until
+
+PROBE = ["--code", "syscall", "--", *SMALL]
+
+
+def faulty(**by_folder):
+    """A prefix that misbehaves in some trials: `t02="exit 3"` does so in the second."""
+    cases = "".join(f"*/trials/{name[1:]}-*) {act};;\n" for name, act in by_folder.items())
+    return script(Path("fault.sh").absolute(), f'case "$PWD" in\n{cases}esac\nexec "$@"')
+
+
+def alive(pid):
+    status = Path(f"/proc/{pid}/status")
+    return status.exists() and "zombie" not in status.read_text()
+
+
+def test_ten_trials_after_a_warm_up_in_one_allocation(command):
+    done = command("run", "--label", "x", "--format", "json", *PROBE)
+    assert (done.status, done.json["results"][0]["passed"]) == (0, 10)
+    table = shakedown.load("x")
+    assert list(table["trial"]) == list(range(1, 11))
+    assert table["allocation"].nunique() == 1
+    assert set(table["nodelist"]) == {os.uname().nodename}
+    assert len(list(Path(done.json["folder"]).glob("*/*/*/*/trials/*"))) == 11
+
+    (fingerprint,) = Store().runs("x")[0].results.fingerprints
+    assert fingerprint.facts["kernel.release"] == os.uname().release
+    assert fingerprint.facts["kernel.command_line"] == Path("/proc/cmdline").read_text().strip()
+    for entry in Path("/sys/devices/system/cpu/vulnerabilities").glob("*"):
+        assert fingerprint.facts[f"vulnerability.{entry.name}"] == entry.read_text().strip()
+    assert any(key.startswith("package.coreutils") for key in fingerprint.facts)
+
+
+def test_one_bad_trial_does_not_lose_the_others(command):
+    prefix = faulty(
+        t00="exit 1",
+        t02="kill -SEGV $$",
+        t03="exec sleep 60",
+        t04="exit 0",
+        t05='exec "$@" count=7',
+    )
+    options = [*PROBE, "-S", "trial_seconds=5"]
+    done = command("run", "--variant", f"x={prefix}", "--trials", 6, *options)
+    assert done.status == 1
+    table = shakedown.load("x")
+    assert list(table["result"]) == ["pass", "fail", "fail", "fail", "fail", "pass"]
+    assert table["note"][1].startswith("exit code 139 (SIGSEGV)")
+    assert list(table["note"][2:5]) == [
+        "timed out after 5 s",
+        "no count of whole records from dd in the output",
+        "wrong answer: blocks is 7, expected 20000",
+    ]
+
+
+def test_a_job_that_runs_out_of_time_keeps_its_trials_in_store_and_perflog(command):
+    variant = f"x={faulty(t02='exec sleep 60')}"
+    done = command("run", "--variant", variant, "--trials", 3, *PROBE, "-S", "time_limit=8s")
+    assert done.status == 1
+    for source in ("x", "shakedown-work/perflogs"):
+        table = shakedown.load(source)
+        assert list(table["result"]) == ["pass", "fail", "fail"]
+        assert "job timed out" in table["note"][2]
+
+
+def test_variants_interleave_and_the_fingerprint_sees_the_prefix(command):
+    label = "on $(touch hacked) 'x'"
+    prefix = "env 'LOADEDMODULES=a;touch hacked'"
+    command("run", "--variant", "off=", "--variant", f"{label}={prefix}", "--trials", 4, *PROBE)
+    order = list(shakedown.load("off", label).sort_values("time")["label"] == "off")
+    assert order == [True, False, False, True, False, True, True, False]
+    assert not list(Path().rglob("hacked"))
+
+    document = command("compare", "off", label, "--format", "json").json
+    assert document["rows"][0]["paired"]
+    changes = {change["key"]: change["after"] for change in document["environment_changes"]}
+    assert changes == {"software.modules": "a;touch hacked", "variant.prefix": prefix}
+    assert "variant.prefix" in command("compare", "off", label).out.splitlines()[-1]
+
+    done = command("run", "--label", label, "--trials", 1, *PROBE)
+    assert "differ in software.modules" in done.err
+    assert "differ in software.modules" in command("compare", "off", label).err
+
+
+def test_a_real_slowdown_is_a_regression(command):
+    # An idle wait inside dd's own timing: its input arrives late.
+    slow = script(Path("slow.sh"), '(sleep 0.3; exec cat /dev/zero) | "$@" if=/dev/stdin')
+    command("run", "--variant", "fast=", "--variant", f"slow=./{slow}", *PROBE)
+    done = command("compare", "fast", "slow")
+    assert done.status == 1
+    assert done.out.startswith("Action needed: 1 regressed")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_cancels_its_job_and_keeps_what_finished(tmp_path, stop):
+    pid = tmp_path / "pid"
+    hang = (
+        f'case "$PWD" in */Syscall*) echo $$ > {pid}.new; mv {pid}.new {pid}; exec sleep 99;; esac'
+    )
+    arguments = ["--variant", f"x={faulty(t03=hang)}", "--trials", "4", "--code", "small-write"]
+    with subprocess.Popen(
+        [SHAKEDOWN, "run", *arguments, *PROBE], stderr=subprocess.PIPE, text=True
+    ) as run:
+        wait_until(lambda: pid.exists() and Store().runs("x"))
+        run.send_signal(stop)
+        errors = run.communicate(timeout=90)[1]
+    wait_until(lambda: not alive(pid.read_text().strip()))
+
+    table = shakedown.load("x")
+    assert set(table["result"]) == {"pass"}
+    kept = table["code"].value_counts().to_dict()
+    if stop == signal.SIGKILL:
+        assert kept == {"small-write": 4}
+    else:
+        assert kept == {"small-write": 4, "syscall": 2}
+        assert (run.returncode, "interrupted" in errors) == (3, True)
+
+
+def test_a_store_that_breaks_during_the_run_loses_nothing(command, tmp_path):
+    labels = tmp_path / "store" / "labels"
+    variant = f"x={faulty(t01=f'rmdir {labels}; touch {labels}')}"
+    done = command("run", "--variant", variant, "--trials", 2, *PROBE)
+    assert done.status == 3
+    labels.unlink()
+    assert command(*done.err.rpartition("with: shakedown ")[2].split()).status == 0
+    assert len(shakedown.load("x")) == 2
+
+
+def test_a_store_that_cannot_be_written_stops_the_run_before_it_starts(command):
+    Path("file").touch()
+    done = command("run", "--label", "x", "--store", "file/store", *PROBE)
+    assert (done.status, "cannot write" in done.err) == (3, True)
+    assert not Path("shakedown-work").exists()

@@ -1,0 +1,130 @@
+"""What several test files need: the command, sample tables, and the outside programs."""
+
+import csv
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parent.parent
+SHAKEDOWN = str(Path(sys.executable).with_name("shakedown"))
+REFRAME = str(Path(sys.executable).with_name("reframe"))
+
+#: ReFrame options that shrink the checks to a fraction of a second a trial.
+SMALL = [
+    word
+    for setting in ("Syscall.size=20000", "SmallWrite.size=20000", "LammpsMelt.cells=5")
+    for word in ("-S", setting)
+]
+
+
+@dataclass
+class Done:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def rows(self):
+        return list(csv.DictReader(io.StringIO(self.out)))
+
+
+def spawn(*arguments, program=SHAKEDOWN, **options):
+    """Run a command in a process of its own."""
+    command = [program, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    return Done(done.returncode, done.stdout, done.stderr)
+
+
+def unavailable(reason):
+    """What CI installs must be there; elsewhere its tests are skipped."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need(*names):
+    if not any(map(shutil.which, names)):
+        unavailable(f"{names[0]} is not on PATH")
+
+
+def shared_data(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"other people's samples are not at {path}")
+    return path
+
+
+def script(path, body):
+    """An executable shell script, used as a variant's prefix to inject a fault."""
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def around(level, noise=0.005, n=10):
+    """Values spread evenly about a level, so that a test's verdict does not rest on luck."""
+    return list(level * (1 + noise * np.linspace(-1.5, 1.5, n)))
+
+
+def side(label, values, test="t", metric="time", unit="s", **columns):
+    """Rows of one series; a value of None is a failed trial."""
+    return pd.DataFrame(
+        {
+            "label": label,
+            "test": test,
+            "metric": ["" if value is None else metric for value in values],
+            "unit": ["" if value is None else unit for value in values],
+            "value": values,
+            "result": ["fail" if value is None else "pass" for value in values],
+            "note": ["it crashed" if value is None else "" for value in values],
+            **columns,
+        }
+    )
+
+
+def both(before, after, **columns):
+    return pd.concat([side("before", before, **columns), side("after", after, **columns)])
+
+
+def save(name, *frames):
+    pd.concat(frames).to_csv(name, index=False)
+    return name
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.1)
+
+
+def path_without_mpi(folder):
+    """A PATH with the system's ordinary tools, but no LAMMPS, NWChem or MPI."""
+    folder.mkdir()
+    for tool in {*Path("/usr/bin").iterdir(), *Path("/bin").iterdir()}:
+        link = folder / tool.name
+        if not tool.name.startswith(("lmp", "nwchem", "mpi")) and not link.is_symlink():
+            link.symlink_to(tool)
+    return str(folder)
+
+
+def site_config(**partition):
+    """A ReFrame configuration with one partition, `demo:batch`."""
+    batch = {"name": "batch", "environs": ["builtin"], **partition}
+    system = {"name": "demo", "hostnames": [".*"], "partitions": [batch]}
+    configuration = {"systems": [system], "general": [{"poll_rate_min": 2, "poll_rate_max": 2}]}
+    Path("site.py").write_text(f"site_configuration = {configuration}")
+    return ["-C", "site.py"]
