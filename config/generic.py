@@ -1,23 +1,6 @@
 """This machine: no scheduler, one job at a time, and MPI if it is on PATH."""
 
-import os
-import shutil
-from pathlib import Path
-
-
-def _physical_cores() -> int:
-    """Counted afresh, because ReFrame caches its own count and ignores a container's limit."""
-    if not hasattr(os, "sched_getaffinity"):
-        return os.cpu_count() or 1
-    cores = set()
-    for cpu in os.sched_getaffinity(0):
-        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
-        cores.add(siblings.read_text() if siblings.exists() else str(cpu))
-    return len(cores)
-
-
-# Open MPI refuses root, which is who runs most containers.
-_AS_ROOT = [["OMPI_ALLOW_RUN_AS_ROOT", "1"], ["OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"]]
+from shakedown.discovery import host
 
 site_configuration = {
     "systems": [
@@ -30,11 +13,16 @@ site_configuration = {
                 {
                     "name": "default",
                     "scheduler": "local",
-                    "launcher": "mpirun" if shutil.which("mpirun") else "local",
+                    "launcher": host.mpi_launcher(),
                     "environs": ["builtin"],
                     "max_jobs": 1,
-                    "processor": {"num_cpus": _physical_cores(), "num_cpus_per_core": 1},
-                    "env_vars": _AS_ROOT if os.geteuid() == 0 else [],
+                    "processor": host.processor(),
+                    "features": ["gpu"] if host.gpus() else [],
+                    "devices": [{"type": "gpu", "num_devices": host.gpus()}] if host.gpus() else [],
+                    "env_vars": host.env_vars(),
+                    "extras": {
+                        "shakedown": {"memory_gib": host.memory_gib(), "spack_env": "generic"}
+                    },
                 }
             ],
         }

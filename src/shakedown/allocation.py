@@ -31,6 +31,8 @@ class Trial:
     exit_code: int | None
     figures: list[Figure]
     failure: str = ""
+    #: What the launcher said of a throttled network or a failed node.
+    note: str = ""
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,15 @@ def number(text: str) -> float:
     return float(text.lower().replace("d", "e"))
 
 
+def is_number(text: str) -> bool:
+    return re.fullmatch(NUMBER, text) is not None
+
+
+def slug(words: str) -> str:
+    """`File creation` as `file_creation`."""
+    return "_".join(re.findall(r"[a-z0-9]+", words.lower()))
+
+
 def last(pattern: str, text: str) -> re.Match[str] | None:
     """The last match; `^` and `$` match at every line."""
     matches = list(re.finditer(pattern, text, re.MULTILINE))

@@ -1,9 +1,9 @@
 import reframe as rfm
-from reframe.core.builtins import variable
 
 from shakedown.harness.benchmark import Benchmark
 from shakedown.harness.layout import Layout
 from shakedown.harness.plan import Answer
+from shakedown.harness.setting import setting
 
 TEMPERATURE = 2.0
 #: Potential energy of an atom in the perfect crystal of in.melt, whatever the box.
@@ -16,17 +16,15 @@ class LammpsMelt(Benchmark, pin_prefix=True):
 
     code = "lammps"
     programs = ("lmp", "lmp_mpi", "lmp_serial")
-    suites = ("quick",)
+    spack = "lammps"
+    suites = ("quick", "maintenance", "acceptance")
     # The rates that LAMMPS prints are this same measurement again.
     figures = ("loop_time",)
 
     #: Unit cells a rank along each axis; a cell holds four atoms.
-    cells = variable(int, value=12)
+    cells = setting(small=12, production=20)
     #: Time steps in a trial.
-    steps = variable(int, value=250)
-
-    def settings(self, layout: Layout) -> dict[str, int]:
-        return {"cells": self.cells, "steps": self.steps}
+    steps = setting(small=250, production=500)
 
     def arguments(self, layout: Layout) -> list[str]:
         box = {axis: self.cells * n for axis, n in zip("xyz", layout.grid(), strict=True)}

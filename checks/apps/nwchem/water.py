@@ -11,7 +11,8 @@ class NwchemWater(Benchmark, pin_prefix=True):
 
     code = "nwchem"
     programs = ("nwchem", "nwchem.openmpi", "nwchem.mpich")
-    suites = ("quick",)
+    spack = "nwchem"
+    suites = ("quick", "maintenance")
     # NWChem's own timer steps by 0.1 s, which on so short a run would look like a regression.
     figures = ("elapsed",)
     # 58 basis functions are too little work to share more widely.

@@ -1,17 +1,18 @@
 import reframe as rfm
 
 from shakedown.harness.dd import ByteCopy
-from shakedown.harness.filesystem import filesystem_type
-from shakedown.harness.layout import Layout
+from shakedown.harness.script import scratch
+from shakedown.harness.setting import setting
+from shakedown.harness.storage import OnFileSystem
 
 
 @rfm.simple_test
-class SmallWrite(ByteCopy, pin_prefix=True):
-    """The file system's cost for each call: a file in the run's folder, one byte at a time."""
+class SmallWrite(ByteCopy, OnFileSystem, pin_prefix=True):
+    """A file system's cost for each call: a file written one byte at a time."""
 
     code = "small-write"
-    target = "bytes.dat"
-    size = 1_000_000
-
-    def settings(self, layout: Layout) -> dict[str, object]:
-        return {**super().settings(layout), "filesystem": filesystem_type(self.stagedir)}
+    suites = ("quick", "maintenance", "acceptance", "llsc")
+    target = f"{scratch()}/bytes.dat"
+    trial_seconds = 600
+    # A parallel file system takes some 50 microseconds a call, so production is no larger.
+    size = setting(small=1_000_000, production=1_000_000)

@@ -1,6 +1,7 @@
 import reframe as rfm
 
 from shakedown.harness.dd import ByteCopy
+from shakedown.harness.setting import setting
 
 
 @rfm.simple_test
@@ -8,5 +9,6 @@ class Syscall(ByteCopy, pin_prefix=True):
     """The cost of entering the kernel: reads and writes that do no other work."""
 
     code = "syscall"
+    suites = ("quick", "maintenance", "acceptance", "llsc")
     target = "/dev/null"
-    size = 2_000_000
+    size = setting(small=2_000_000, production=10_000_000)

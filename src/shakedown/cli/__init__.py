@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from shakedown.cli import compare, demo, export, labels, listing, parse, run
+from shakedown.cli import compare, demo, export, init, labels, listing, parse, run, stack
 from shakedown.cli.shared import BAD_INPUT, TROUBLE
 from shakedown.errors import InputError, ShakedownError
 from shakedown.text import printable
@@ -33,6 +33,8 @@ def shakedown() -> None:
 
 for command in (
     demo.demo,
+    init.init,
+    stack.stack,
     listing.list_checks,
     run.run,
     compare.compare,

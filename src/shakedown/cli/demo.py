@@ -29,6 +29,7 @@ def demo(out: Path, trials: int | None, install: bool, output_format: str) -> No
     """
     from shakedown.demo import programs
     from shakedown.demo.experiment import choose_experiment
+    from shakedown.harness.order import Order
     from shakedown.postprocess import render
     from shakedown.postprocess.comparison import compare_results
     from shakedown.postprocess.comparison.rules import Rules
@@ -47,7 +48,7 @@ def demo(out: Path, trials: int | None, install: bool, output_format: str) -> No
     store = Store(out / "store")
     if store.runs("off"):
         notes.print(plain(f"The comparison will include the earlier runs in {store.root}."))
-    request = Request(experiment.variants, system="generic", suites=["quick"], trials=trials)
+    request = Request(Order(variants=experiment.variants), system="generic", suites=["quick"], trials=trials)
     outcome = measure(request, store, out / "work")
     show_outcome(outcome, notes)
     if outcome.troubles:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -40,6 +41,13 @@ def comma_list(
     return [item.strip() for text in given for item in text.split(",")]
 
 
+def _absolute(
+    _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> list[str]:
+    """So that `run --resume` finds them from any folder. A leading colon is ReFrame's."""
+    return [text if text.startswith(":") else str(Path(text).absolute()) for text in given]
+
+
 def selection_options(command: Command) -> Command:
     """Which checks, on which system."""
     options = [
@@ -52,7 +60,15 @@ def selection_options(command: Command) -> Command:
             "configs",
             multiple=True,
             metavar="FILE",
-            help="A ReFrame configuration. Default: this machine, as the system `generic`.",
+            callback=_absolute,
+            help="A ReFrame configuration. Default: the one that `init` wrote, else this machine.",
+        ),
+        click.option(
+            "--checks",
+            multiple=True,
+            envvar="SHAKEDOWN_CHECKS",
+            type=click.Path(exists=True, resolve_path=True),
+            help="A file or folder of the site's own checks. Default: $SHAKEDOWN_CHECKS.",
         ),
         click.option(
             "--suite", "suites", multiple=True, callback=comma_list, help="Suites, by commas."

@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
@@ -15,6 +16,12 @@ from shakedown.harness.plan import FINGERPRINTS_FOLDER, Execution, Plan
 from shakedown.reading import BadOutput, Figure, Reading, last
 
 _TIMED_OUT, _KILLED = 124, 128 + signal.SIGKILL
+# What launchers say when the network was held back or a node was lost.
+_DISTURBANCE = re.compile(
+    r"^.*(network (throttled|quiesced)|nodes? throttled|ec_node_(failed|unavailable|halted)"
+    r"|node failure|lost communication with).*$",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -70,7 +77,7 @@ def collect(plan: Plan, stage: Path, unfinished: str | None) -> Allocation:
         code=plan.code,
         test=plan.test,
         nodes=plan.nodes,
-        nodelist=_fold(state.nodelist for state in states),
+        nodelist=_fold([plan.nodelist, *(state.nodelist for state in states)]),
         interleaved=len(plan.variants) > 1,
         trials=trials,
         states=states,
@@ -79,9 +86,13 @@ def collect(plan: Plan, stage: Path, unfinished: str | None) -> Allocation:
 
 def _judge(plan: Plan, execution: Execution, folder: Path, status: Status) -> tuple[Trial, str]:
     figures: list[Figure] = []
-    failure = version = ""
+    failure = version = note = ""
     try:
-        reading = _read(plan, folder, status)
+        files = [folder / "stdout", folder / "stderr", *sorted(folder.glob("results/*"))]
+        text = parsers.read_output(files)
+        if disturbance := _DISTURBANCE.search(text):
+            note = _brief(disturbance[0])
+        reading = _read(plan, text, status)
         version = reading.version
         figures = _figures_of_merit(plan, reading, status)
     except BadOutput as error:
@@ -90,16 +101,20 @@ def _judge(plan: Plan, execution: Execution, folder: Path, status: Status) -> tu
         failure = f"its output cannot be read: {error.strerror}"
     label = plan.variants[execution.variant].label
     started = round(status.start, 3)
-    return Trial(label, execution.trial, started, status.exit_code, figures, failure), version
+    note = "" if note in failure else note
+    return Trial(label, execution.trial, started, status.exit_code, figures, failure, note), version
 
 
-def _read(plan: Plan, folder: Path, status: Status) -> Reading:
+def _brief(line: str) -> str:
+    return " ".join(line.split())[:160]
+
+
+def _read(plan: Plan, text: str, status: Status) -> Reading:
     code = status.exit_code
     if code in (_TIMED_OUT, _KILLED) and status.end - status.start >= plan.trial_seconds:
         raise BadOutput(f"timed out after {plan.trial_seconds} s")
-    text = parsers.read_output([folder / "stdout", folder / "stderr"])
     if code == 0:
-        return parsers.parse(plan.code, text)
+        return plan.patterns.parse(text) if plan.patterns else parsers.parse(plan.code, text)
 
     cause = f"exit code {code}"
     if code - 128 in set(signal.Signals):
@@ -107,13 +122,16 @@ def _read(plan: Plan, folder: Path, status: Status) -> Reading:
     # The first complaint is the cause; what follows it is the launcher cleaning up.
     complaint = re.search(r"(?im)^.*(error|fatal|fault|failed|not found|no such|denied).*$", text)
     complaint = complaint or last(r"^.*\w.*$", text)
-    raise BadOutput(f"{cause}: {' '.join(complaint[0].split())[:160]}" if complaint else cause)
+    raise BadOutput(f"{cause}: {_brief(complaint[0])}" if complaint else cause)
 
 
 def _figures_of_merit(plan: Plan, reading: Reading, status: Status) -> list[Figure]:
     """The figures to keep, once every answer has proved right."""
     found = {figure.name: figure for figure in reading.figures}
-    wanted = plan.figures or [name for name, figure in found.items() if figure.better != "match"]
+    merits = [name for name, figure in found.items() if figure.better != "match"]
+    wanted = [] if plan.figures else merits
+    for pattern in plan.figures:
+        wanted += [name for name in merits if fnmatchcase(name, pattern)] or [pattern]
     found["elapsed"] = Figure("elapsed", round(status.end - status.start, 4), "s", "lower")
     for name in [*plan.answers, *wanted]:
         if name not in found:
@@ -131,10 +149,12 @@ def _figures_of_merit(plan: Plan, reading: Reading, status: Status) -> list[Figu
 def _node_states(plan: Plan, index: int, stage: Path, version: str) -> Iterable[NodeState]:
     folder = stage / FINGERPRINTS_FOLDER / str(index)
     variant = plan.variants[index]
-    known = {f"{plan.code}.version": version, "variant.prefix": variant.command}
+    known = {**plan.facts, f"{plan.code}.version": version, "variant.prefix": variant.command}
     for file in sorted(folder.glob("*.facts")):
         printed = parsers.read_output([folder / "stdout"])
-        names = re.findall(rf"shakedown-node (\S+) {file.stem}$", printed, re.MULTILINE)
+        names = re.findall(rf"^{file.stem} (\S+)$", printed, re.MULTILINE)
+        if fill := last(r"^fill (\d+)$", printed):
+            known["filesystem.fill"] = f"{fill[1]}%"
         facts: dict[str, str] = {}
         for line in parsers.read_output([file]).splitlines():
             key, _, value = line.partition(" ")

@@ -2,29 +2,23 @@
 
 from typing import ClassVar
 
-from reframe.core.builtins import variable
-
 from shakedown.harness.benchmark import Benchmark
 from shakedown.harness.layout import Layout
 from shakedown.harness.plan import Answer
 
 
 class ByteCopy(Benchmark):
+    """A probe adds `size`, the bytes to copy in a trial."""
+
     #: Where the bytes go.
     target: ClassVar[str]
-    #: Bytes to copy in a trial.
-    size = variable(int)
 
     programs = ("dd",)
-    suites = ("quick",)
     figures = ("rate",)
     max_nodes = 1
     max_ranks_per_node = 1
     # dd translates its report.
     env_vars = {"LC_ALL": "C"}  # noqa: RUF012
-
-    def settings(self, layout: Layout) -> dict[str, object]:
-        return {"size": self.size}
 
     def arguments(self, layout: Layout) -> list[str]:
         return ["if=/dev/zero", f"of={self.target}", "bs=1", f"count={self.size}"]

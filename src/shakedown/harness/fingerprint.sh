@@ -1,12 +1,13 @@
-# Usage: sh fingerprint.sh CODE PROGRAM
+# Usage: sh fingerprint.sh CODE PROGRAM FOLDER RANKS_PER_NODE
 # Launched exactly as a trial is, so it sees what the ranks see. Needs only a POSIX shell.
-# Each node prints "shakedown-node NAME SUM". Its facts, "key value" a line, go to ../SUM.facts,
-# which identical nodes share.
+# Each node prints "shakedown-node NAME SUM FILL". Its facts, "key value" a line, go to
+# ../SUM.facts, which identical nodes share. FILL is that of FOLDER's file system.
 
-code=$1 program=$2
+code=$1 program=$2 folder=$3
 
 # One rank a node is enough. Slurm's variable comes last: ranks under mpirun inherit a stale one.
-local_rank=${OMPI_COMM_WORLD_LOCAL_RANK:-${MPI_LOCALRANKID:-${PALS_LOCAL_RANKID:-${SLURM_LOCALID:-0}}}}
+local_rank=${SLURM_LOCALID:-$((${ALPS_APP_PE:-0} % $4))}
+local_rank=${OMPI_COMM_WORLD_LOCAL_RANK:-${MPI_LOCALRANKID:-${PALS_LOCAL_RANKID:-$local_rank}}}
 [ "$local_rank" = 0 ] || exit 0
 
 export LC_ALL=C
@@ -24,6 +25,12 @@ first_line() {
     "$@" | sed -n '/./{p;q;}'
 }
 
+# Without the words that give a node its identity, or no two nodes would ever be alike.
+command_line() {
+    own='ip|BOOTIF|bootmac|hostname|nid|xname|hsn_ip.*|wwid|wwhostname|resume'
+    tr ' ' '\n' </proc/cmdline | grep -vE "^($own)=|UUID=" | paste -sd' ' -
+}
+
 packages() {
     dpkg-query -W -f '${db:Status-Status} package.${binary:Package} ${Version}\n' |
         sed -n 's/^installed //p'
@@ -34,7 +41,7 @@ facts() {
     cpu=/sys/devices/system/cpu
     fact kernel.release "$(uname -r)"
     fact kernel.build "$(uname -v)"
-    fact kernel.command_line "$(cat /proc/cmdline)"
+    fact kernel.command_line "$(command_line)"
     fact cpu.microcode "$(field microcode /proc/cpuinfo)"
     fact cpu.model "$(field 'model name' /proc/cpuinfo)"
     fact cpu.governor "$(cat "$cpu"/cpu[0-9]*/cpufreq/scaling_governor | sort -u | paste -sd, -)"
@@ -60,14 +67,14 @@ facts() {
     fact "$code.spack_hash" \
         "$(readlink -f "$program" | sed -n 's|.*-\([a-z2-7]\{32\}\)/.*|\1|p')"
 
-    mount=$(df -P . | sed -n '2s/^[^%]*% *//p')
+    mount=$(df -P "$folder" | sed -n '2s/^[^%]*% *//p')
     fact filesystem.type "$(awk -v at="$mount" '$2 == at { t = $3 } END { print t }' /proc/mounts)"
-    fact filesystem.fill "$(df -P . | sed -n '2s/.* \([0-9]*%\) .*/\1/p')"
     packages
 }
 
 # A fact that this node cannot give is left out.
 state=$(facts 2>/dev/null | sort)
 sum=$(printf '%s\n' "$state" | cksum | tr -cd 0-9)
-(set -C && printf '%s\n' "$state" >"../$sum.facts") 2>/dev/null
-echo "shakedown-node ${SLURMD_NODENAME:-$(uname -n)} $sum"
+[ -e "../$sum.facts" ] || (set -C && printf '%s\n' "$state" >"../$sum.facts") 2>/dev/null
+fill=$(df -P "$folder" 2>/dev/null | sed -n '2s/.* \([0-9]*\)% .*/\1/p')
+echo "shakedown-node ${SLURMD_NODENAME:-$(uname -n)} $sum $fill"

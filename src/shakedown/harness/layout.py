@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from math import isqrt
 
 from shakedown.errors import InputError
 from shakedown.text import count
@@ -26,10 +27,10 @@ class Scale:
             )
 
     def _in_range(self) -> bool:
-        return self._amount > 0 and (not self._is_share or self._amount <= 100)
+        return self._amount > 0 and (not self.is_share or self._amount <= 100)
 
     @property
-    def _is_share(self) -> bool:
+    def is_share(self) -> bool:
         return self.text.endswith("%")
 
     @property
@@ -38,7 +39,7 @@ class Scale:
 
     def nodes(self, partition: str, usable: int | None) -> int:
         """The node count on a partition with so many usable nodes, if that is known."""
-        if self._is_share:
+        if self.is_share:
             if usable is None:
                 raise CannotRun(
                     f"{partition} has no known node count for --scale {self.text}; "
@@ -54,21 +55,42 @@ class Scale:
 
 
 @dataclass(frozen=True)
+class Node:
+    """A partition's compute node. Zero stands for not known."""
+
+    cores: int = 0
+    sockets: int = 1
+    gpus: int = 0
+    memory_gib: float = 0
+
+
+@dataclass(frozen=True)
 class Layout:
     nodes: int
     ranks_per_node: int
+    threads: int = 1
 
     @property
     def ranks(self) -> int:
         return self.nodes * self.ranks_per_node
 
-    def grid(self) -> tuple[int, int, int]:
-        """The ranks as a three-dimensional grid, as near to a cube as their number allows."""
-        divisors = [d for d in range(1, int(self.ranks**0.5) + 1) if self.ranks % d == 0]
-        grids = (
-            (self.ranks // (y * z), y, z)
-            for y in divisors
-            for z in divisors
-            if self.ranks % (y * z) == 0 and z <= y <= self.ranks // (y * z)
-        )
-        return min(grids, key=sum)
+    def grid(self, dimensions: int = 3) -> tuple[int, ...]:
+        return grid(self.ranks, dimensions)
+
+
+def divisors(number: int) -> list[int]:
+    small = [d for d in range(1, isqrt(number) + 1) if number % d == 0]
+    return sorted({*small, *(number // d for d in small)})
+
+
+def largest_divisor(number: int, at_most: int) -> int:
+    return max(d for d in divisors(number) if d <= at_most)
+
+
+def grid(number: int, dimensions: int) -> tuple[int, ...]:
+    """Factors of a number, largest first, as near to equal as it allows."""
+    if dimensions == 1:
+        return (number,)
+    shortest = (side for side in divisors(number) if side**dimensions <= number)
+    grids = ((*grid(number // side, dimensions - 1), side) for side in shortest)
+    return tuple(sorted(min(grids, key=sum), reverse=True))

@@ -1,87 +1,109 @@
-"""What ReFrame knows of a partition: its nodes, its cores, its launcher and its software."""
+"""What ReFrame and the scheduler know of a partition: its nodes' shape, and which are usable."""
 
-import shutil
-from collections.abc import Sequence
+import subprocess
+from dataclasses import dataclass, replace
 from typing import Any
 
+from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 from reframe.core import runtime
-from reframe.core.exceptions import ReframeError
+from reframe.core.exceptions import ReframeError, SpawnedProcessError
 
 from shakedown.errors import InputError
-from shakedown.harness.layout import CannotRun
-
-# Launchers that are absent here either bind to cores unasked (aprun) or have no common option.
-_BINDING = {
-    "srun": ["--cpu-bind=cores"],
-    "srunalloc": ["--cpu-bind=cores"],
-    "mpirun": ["--bind-to", "core"],
-    "mpirun-openmpi": ["--bind-to", "core"],
-}
+from shakedown.harness.layout import CannotRun, Node
+from shakedown.harness.site import Site, read_site
+from shakedown.text import count
 
 
-def _nominal_nodes(partition: Any) -> int | None:
-    extras = partition.extras.get("shakedown", {})
-    nodes = extras.get("nodes", 1) if isinstance(extras, dict) else None
-    if type(nodes) is not int or nodes < 1 or set(extras) - {"nodes"}:
+@dataclass(frozen=True)
+class Pool:
+    """The nodes that a job could get now. None stands for not known."""
+
+    usable: int | None
+    total: int | None
+    #: The usable nodes' names, where the scheduler or the user gave them.
+    names: tuple[str, ...] = ()
+
+
+def site_of(partition: Any, environ: Any = None) -> Site:
+    """The partition's facts, with the software that a programming environment names for itself."""
+    site = read_site(partition.fullname, partition.extras, partition.features)
+    return replace(site, software=site.software | own_software(environ)) if environ else site
+
+
+def own_software(environ: Any) -> dict[str, Any]:
+    own = read_site(f"environment {environ.name}", environ.extras)
+    if own != Site(software=own.software):
         raise InputError(
-            f"{partition.fullname}: extras['shakedown'] is {extras!r}; "
-            "it takes only the node count, as in {'nodes': 112}"
+            f"environment {environ.name}: extras['shakedown'] takes only 'software' here; "
+            "move the rest to the partition"
         )
-    return nodes if extras else None
+    return own.software
 
 
-def usable_nodes(partition: Any, job: Any, dry_run: bool) -> int | None:
-    """The nodes that a job could get now; the nominal count where the scheduler cannot say."""
-    nominal = _nominal_nodes(partition)
-    if partition.scheduler.is_local:
-        return nominal or 1
-    if dry_run and nominal:
-        return nominal
-    scheduler = partition.scheduler
-    try:
-        nodes = scheduler.filternodes(job, scheduler.allnodes())
-        return len(scheduler.filternodes_by_state(nodes, "avail"))
-    except (NotImplementedError, OSError, ReframeError):
-        return nominal
+def environs_with_software() -> list[str]:
+    """Each partition's first environment, and any that names software of its own."""
+    return [
+        environ.name
+        for partition in runtime.runtime().system.partitions
+        for index, environ in enumerate(partition.environs)
+        if index == 0 or environ.extras
+    ]
 
 
-def ranks_that_fit(partition: Any) -> int:
-    """One rank a physical core; a single one where there is no launcher to start more."""
-    if not has_launcher(partition):
-        return 1
-    if not partition.processor.num_cores:
-        raise CannotRun(
-            f"{partition.fullname} has no processor topology; give it 'processor' with "
-            "'num_cpus' and 'num_cpus_per_core' in its configuration, or add -- -S ranks_per_node=N"
-        )
-    return int(partition.processor.num_cores)
+def node_of(partition: Any, site: Site) -> Node:
+    gpus = sum(device.num_devices for device in partition.select_devices("gpu"))
+    return Node(
+        cores=partition.processor.num_cores or 0,
+        sockets=partition.processor.num_sockets or 1,
+        gpus=gpus or int("gpu" in partition.features),
+        memory_gib=site.memory_gib,
+    )
 
 
 def has_launcher(partition: Any) -> bool:
     return bool(partition.launcher_type.registered_name != "local")
 
 
-def binding_options(partition: Any) -> list[str]:
-    return _BINDING.get(partition.launcher_type.registered_name, [])
+def node_names(nodelist: str) -> tuple[str, ...]:
+    return tuple(NodeSet(nodelist or None, resolver=RESOLVER_NOGROUP))
 
 
-def node_options(partition: Any, nodes: int) -> list[str]:
-    """Slurm may spread a job over more nodes than its tasks need, unless told the count."""
-    return (
-        [f"--nodes={nodes}"] if partition.scheduler.registered_name in ("slurm", "squeue") else []
-    )
-
-
-def find_program(names: Sequence[str], environments: Sequence[Any]) -> str:
-    """The first of the names on the PATH that the job will have."""
-    saved = runtime.snapshot()
+def pool(partition: Any, site: Site, job: Any, nodelist: str, nominal: bool) -> Pool:
+    """With `nominal`, as in a dry run, the configuration's count stands if it has one."""
+    listed = node_names(nodelist)
+    stated = len(listed) or site.nodes or None
+    if partition.scheduler.is_local:
+        return Pool(stated or 1, stated or 1, listed)
+    if nominal and stated:
+        return Pool(stated, stated, listed)
+    if site.usable_nodes_command and not listed:
+        return Pool(_count_by(site.usable_nodes_command), stated)
+    scheduler = partition.scheduler
     try:
-        runtime.loadenv(*environments)
-        found = next(filter(None, map(shutil.which, names)), None)
-    except ReframeError as error:
-        raise CannotRun(f"its modules do not load: {error}") from error
-    finally:
-        saved.restore()
-    if not found:
-        raise CannotRun(f"no {' or '.join(names)} on PATH")
-    return found
+        nodes = scheduler.filternodes(job, scheduler.allnodes())
+    except SpawnedProcessError as error:
+        said = " ".join(f"{error.stderr} {error.stdout}".split())
+        raise CannotRun(f"the scheduler says: {said}") from error
+    except (NotImplementedError, OSError, ReframeError):
+        return Pool(stated, stated, listed)
+    if listed:
+        nodes = {node for node in nodes if node.name in listed}
+    if not nodes:
+        # No such queue, most likely: let the submission fail, in the scheduler's own words.
+        return Pool(stated, stated, listed)
+    names = tuple(sorted(node.name for node in scheduler.filternodes_by_state(nodes, "avail")))
+    return Pool(len(names), len(nodes), names)
+
+
+def shortfall(name: str, nodes: Pool) -> str:
+    if nodes.usable is None or nodes.total is None or nodes.usable >= nodes.total:
+        return ""
+    return f"only {nodes.usable:,} of the {count(nodes.total, 'node')} of {name} can be used now"
+
+
+def _count_by(command: str) -> int:
+    done = subprocess.run(command, shell=True, capture_output=True, text=True, check=False)
+    if done.returncode or not done.stdout.strip().isdigit():
+        said = " ".join(f"{done.stdout} {done.stderr}".split())[:160]
+        raise InputError(f"usable_nodes_command {command!r} must print a number, not {said!r}")
+    return int(done.stdout)

@@ -5,10 +5,12 @@ import secrets
 import shlex
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from shakedown.files import write_atomically
+from shakedown.harness.build import Build
+from shakedown.parsers._patterns import Metric, Patterns
 
 PLAN_FILE = "plan.json"
 RECORD_FILE = "allocation.json"
@@ -53,6 +55,19 @@ class Execution:
 
 
 @dataclass(frozen=True)
+class Needs:
+    """What `shakedown stack` has to provide for a check."""
+
+    stack: str = ""
+    spack_env: str = ""
+    spack_repos: list[str] = field(default_factory=list)
+    specs: list[str] = field(default_factory=list)
+    build: Build | None = None
+    #: The commands that load the build's environment.
+    setup: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Plan:
     id: str
     run: str
@@ -66,14 +81,30 @@ class Plan:
     local: bool
     variants: list[Variant]
     trials: int
-    trial_seconds: int
-    #: The figures to keep; empty for all that the parser finds.
+    first_trial: int
+    #: Patterns for the figures to keep; empty for all that the parser finds.
     figures: list[str]
+    #: In place of a parser, for a site's own code.
+    patterns: Patterns | None
     test: str
-    nodes: int
-    answers: dict[str, Answer]
     #: Why the job cannot run here; empty if it can.
-    obstacle: str
+    obstacle: str = ""
+    #: 0 if there is no job even for a dry run.
+    nodes: int = 0
+    ranks: int = 0
+    threads: int = 0
+    #: The nodes that the job is held to; empty for any.
+    nodelist: str = ""
+    trial_seconds: int = 0
+    job_seconds: int = 0
+    answers: dict[str, Answer] = field(default_factory=dict)
+    #: For the fingerprint, beside what the nodes report.
+    facts: dict[str, str] = field(default_factory=dict)
+    #: The Spack lock file that describes the program.
+    lock: str = ""
+    needs: Needs = Needs()
+    #: Something to tell the user about the size.
+    remark: str = ""
 
     def executions(self) -> Iterator[Execution]:
         """A warm-up round, then one round a trial, each with every variant once.
@@ -83,7 +114,7 @@ class Plan:
         """
         order = list(range(len(self.variants)))
         yield from (Execution(0, variant) for variant in order)
-        for index in range(self.trials):
+        for index in range(self.first_trial - 1, self.first_trial - 1 + self.trials):
             shift = index // 2 % len(order)
             rotated = order[shift:] + order[:shift]
             yield from (Execution(index + 1, v) for v in (rotated[::-1] if index % 2 else rotated))
@@ -96,4 +127,9 @@ class Plan:
         fields = json.loads((stage / PLAN_FILE).read_bytes())
         fields["variants"] = [Variant(**variant) for variant in fields["variants"]]
         fields["answers"] = {name: Answer(**answer) for name, answer in fields["answers"].items()}
+        if patterns := fields["patterns"]:
+            metrics = {name: Metric(**metric) for name, metric in patterns["metrics"].items()}
+            fields["patterns"] = Patterns(patterns["right"], metrics)
+        needs = fields["needs"]
+        fields["needs"] = Needs(**{**needs, "build": needs["build"] and Build(**needs["build"])})
         return cls(**fields)

@@ -1,32 +1,82 @@
-# Sourced by the job script, which sets time_limit (seconds) and inputs (staged file names).
+# Sourced by the job script, which sets time_limit (seconds), inputs (staged file names) and
+# results (patterns), adds to the lists of scratch folders, and may redefine the two hooks.
+
+shared_scratch=() local_scratch=() hook=before_trial mark=$$-$RANDOM$RANDOM
+before_trial() { :; }
+on_every_node() { "$@"; }
 
 # timeout gives the command a process group of its own, out of reach of a signal to the job.
-trap 'kill "$running" 2>/dev/null; wait; exit 143' TERM INT HUP
+trap 'kill "$running" 2>/dev/null; wait; end_strays; remove_scratch; exit 143' TERM INT HUP
+
+# A launcher that is killed may leave its ranks behind, to disturb every later trial.
+end_strays() {
+    local file
+    for file in $(grep -slzx "SHAKEDOWN_EXECUTION=$mark" /proc/[0-9]*/environ); do
+        file=${file#/proc/}
+        kill -KILL "${file%/environ}" 2>/dev/null
+    done
+    return 0
+}
+
+# Never `mkdir -p`: if the file system is not mounted, that would measure the one beneath it.
+make_scratch() {
+    local make='for d; do mkdir "$d" 2>/dev/null || [ -d "$d" ] || mkdir "$d" || exit; done'
+    sh -c "$make" sh "${shared_scratch[@]}" || return
+    [ ${#local_scratch[@]} -eq 0 ] || on_every_node sh -c "$make" sh "${local_scratch[@]}"
+}
+
+remove_scratch() {
+    [ ${#shared_scratch[@]} -eq 0 ] || rm -rf "${shared_scratch[@]}"
+    [ ${#local_scratch[@]} -eq 0 ] ||
+        on_every_node sh -c 'rm -rf "$@" 2>/dev/null; true' sh "${local_scratch[@]}" </dev/null
+    return 0
+}
 
 # execute FOLDER COMMAND...
-# Runs the command in an empty FOLDER/work. Leaves FOLDER/stdout and stderr, and last of all
-# FOLDER/status: exit code, start and end. Never fails, so that the next trial still runs.
+# Runs the command in an empty FOLDER/work. Leaves FOLDER/stdout, stderr and results, and last of
+# all FOLDER/status: exit code, start and end. Never fails, so that the next trial still runs.
 execute() {
-    local folder=$1 code=0 limit=() input start
+    local folder=$PWD/$1 code=0 limit=() name end
     shift
     rm -rf "$folder"
-    mkdir -p "$folder/work" || return 0
-    for input in "${inputs[@]}"; do
-        ln -s "../../../$input" "$folder/work/" || return 0
+    mkdir -p "$folder/work" "$folder/results" || return 0
+    for name in "${inputs[@]}"; do
+        ln -s "../../../$name" "$folder/work/" || return 0
     done
     if command -v timeout >/dev/null; then
         limit=(timeout -k 10 "$time_limit")
     fi
 
-    start=$(date +%s.%N)
-    (cd "$folder/work" && exec "${limit[@]}" "$@") </dev/null >"$folder/stdout" 2>"$folder/stderr" &
+    date +%s.%N >"$folder/start"
+    (
+        export SHAKEDOWN_EXECUTION=$mark
+        cd "$folder/work" && make_scratch && $hook &&
+            date +%s.%N >"$folder/start" && exec "${limit[@]}" "$@"
+    ) </dev/null >"$folder/stdout" 2>"$folder/stderr" &
     running=$!
     wait "$running" || code=$?
-    echo "$code $start $(date +%s.%N)" >"$folder/status" || return 0
+    end=$(date +%s.%N)
 
-    # Scratch files matter only as evidence of a crash.
+    for name in "${results[@]}"; do
+        find "$folder/work" -maxdepth 1 -type f -name "$name" -exec mv {} "$folder/results/" \;
+    done
+    # Working files matter only as evidence of a crash.
     if [ "$code" -eq 0 ]; then
         rm -rf "$folder/work"
+    else
+        end_strays
+        # A scheduler that kills the job stops the ranks first: give it time to reach us too,
+        # so that the trial is put down to the job's end and not to a crash.
+        if [ "$code" -eq 137 ] || [ "$code" -eq 143 ]; then sleep 1; fi
     fi
+    remove_scratch
+    echo "$code $(cat "$folder/start") $end" >"$folder/status"
     return 0
+}
+
+# fingerprint FOLDER COMMAND...
+fingerprint() {
+    local folder=$1 hook=: time_limit=110
+    shift
+    execute "$folder" sh -c '"$@" | sh ../../../fold.sh' sh "$@"
 }

@@ -24,4 +24,5 @@ def parse(code: str, text: str) -> Reading:
 
 def read_output(files: Iterable[Path]) -> str:
     """One execution's files as one text. Stray bytes from a crash must not hide the rest."""
-    return "\n".join(file.read_text(encoding="utf-8-sig", errors="replace") for file in files)
+    texts = (file.read_text(encoding="utf-8-sig", errors="replace") for file in files)
+    return "\n".join(filter(None, texts))

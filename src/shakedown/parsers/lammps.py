@@ -2,10 +2,15 @@
 
 import re
 
-from shakedown.reading import NUMBER, BadOutput, Figure, Reading, last, number, refuse, require
+from shakedown.reading import NUMBER, BadOutput, Figure, Reading, is_number, last, number, refuse, require
 
 _LOOP = rf"^Loop time of ({NUMBER}) on (\d+) procs.* for (\d+) steps with (\d+) atoms"
 _RATES = {"timesteps/s": "timestep_rate", "ns/day": "simulation_rate"}
+_PACKAGES = {
+    "gpu_package": r"^- Using acceleration for",
+    "kokkos_package": r"^KOKKOS mode.* is enabled",
+    "intel_package": r"^Using (?i:Intel) Package",
+}
 _ENERGY_UNITS = {"lj": "epsilon", "real": "kcal/mol", "metal": "eV"}
 
 
@@ -22,9 +27,11 @@ def parse(text: str) -> Reading:
     for unit, name in _RATES.items():
         if rate := last(rf"^Performance:.*?\s({NUMBER}) {unit}", after):
             figures.append(Figure(name, number(rate[1]), unit, "higher"))
-    if (energy := _total_energy(re.split(r"(?m)^Loop time of", before)[-1])) is not None:
+    if energies := _total_energies(re.split(r"(?m)^Loop time of", before)[-1]):
         style = last(r"^\s*(?:units|Unit style\s*:)\s+(\w+)", before)
-        figures.append(Figure("energy", energy, _ENERGY_UNITS.get(style[1], "") if style else ""))
+        unit = _ENERGY_UNITS.get(style[1], "") if style else ""
+        figures += [Figure("energy", energies[-1], unit), Figure("first_energy", energies[0], unit)]
+    figures += [Figure(name, 1) for name, banner in _PACKAGES.items() if last(banner, before)]
     # The loop line counts ranks times threads; only newer versions give the ranks alone.
     tasks = last(r"CPU use with (\d+) MPI tasks", after)
     figures += [
@@ -43,17 +50,16 @@ def _finished(after_loop: str, version: str) -> bool:
     return year is not None and int(year[0]) <= 2015 and "Dangerous builds" in after_loop
 
 
-def _total_energy(thermo: str) -> float | None:
-    """The last total energy, from thermo output in the `multi` style or in a table."""
-    if multi := last(rf"^TotEng\s*=\s*({NUMBER})", thermo):
-        return number(multi[1])
+def _total_energies(thermo: str) -> list[float]:
+    """From thermo output in the `multi` style or in a table."""
+    if multi := re.findall(rf"(?m)^TotEng\s*=\s*({NUMBER})", thermo):
+        return list(map(number, multi))
     header = last(r"^[ \w/\[\]]*\bTotEng\b.*$", thermo)
     if not header:
-        return None
+        return []
     columns = header[0].split()
-    rows = [
-        cells
+    return [
+        number(cells[columns.index("TotEng")])
         for cells in map(str.split, thermo[header.end() :].splitlines())
-        if len(cells) == len(columns) and all(re.fullmatch(NUMBER, cell) for cell in cells)
+        if len(cells) == len(columns) and all(map(is_number, cells))
     ]
-    return number(rows[-1][columns.index("TotEng")]) if rows else None

@@ -1,12 +1,13 @@
 """A real run: start ReFrame, and store each allocation as soon as it has finished."""
 
+import logging
 import re
 import shlex
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from shakedown.allocation import Allocation
@@ -14,12 +15,17 @@ from shakedown.errors import InputError, ShakedownError
 from shakedown.files import write_atomically
 from shakedown.harness.collect import collect
 from shakedown.harness.plan import RECORD_FILE
+from shakedown.postprocess.fingerprints import warn_if_mixed
 from shakedown.postprocess.readers.record import tabulate
 from shakedown.postprocess.store import Store
 from shakedown.runner.progress import RunProgress
+from shakedown.runner.repeat import unmet
 from shakedown.runner.request import Request
+from shakedown.runner.resume import Journal
 from shakedown.runner.session import Job, Session
 from shakedown.runner.survey import require_any, survey
+
+log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
 
@@ -31,12 +37,14 @@ class Outcome:
     folder: Path
     allocations: list[Allocation] = field(default_factory=list)
     skipped: list[Job] = field(default_factory=list)
+    #: Allocations that were asked for by name, as by --like, and could not be had.
+    unmet: list[str] = field(default_factory=list)
     #: What kept the run from being whole, other than failed trials.
     troubles: list[str] = field(default_factory=list)
 
 
 def measure(request: Request, store: Store, prefix: Path) -> Outcome:
-    planned = survey(request)
+    planned = survey(replace(request, order=replace(request.order, counts_usable_nodes=True)))
     runnable = [job for job in planned if not job.plan.obstacle]
     require_any(planned, runnable)
     # ReFrame splits a local job's path into words, and expands variables in any.
@@ -46,9 +54,16 @@ def measure(request: Request, store: Store, prefix: Path) -> Outcome:
             "or a dollar sign in it; give another folder with --prefix"
         )
     store.check_writable()
+    for remark in dict.fromkeys(filter(None, (job.plan.remark for job in runnable))):
+        log.warning("%s, and shares are of those; `run --like` repeats these sizes", remark)
+    folder = prefix / request.order.run
+    aim = request if request.order.wanted else request.only([job.wanted for job in runnable])
+    Journal(folder, aim, str(store.root.absolute())).save()
+    if (folder / "order.json").exists():
+        folder /= f"part-{len(list(folder.glob('part-*'))) + 2}"
 
     with _stop_requests() as stop, RunProgress(len(runnable)) as progress:
-        session = Session(request, prefix / request.run, prefix / "perflogs", "--run")
+        session = Session(request, folder, prefix / "perflogs", "--run")
         harvest = _Harvest(session, store, progress)
         try:
             while not session.finished(_POLL_SECONDS) and not stop.is_set():
@@ -59,7 +74,25 @@ def measure(request: Request, store: Store, prefix: Path) -> Outcome:
                 harvest.interrupt()
         finally:
             session.cancel()
-    return harvest.outcome
+    outcome = harvest.outcome
+    if request.order.wanted:
+        outcome.unmet = [f"{job.name}: {job.plan.obstacle}" for job in outcome.skipped]
+        outcome.unmet += unmet(request, planned)
+    if outcome.allocations and not outcome.troubles:
+        _warn_of_mixed_labels(request, store)
+    return outcome
+
+
+def _warn_of_mixed_labels(request: Request, store: Store) -> None:
+    # A damaged file from some earlier run is no fault of this one; `labels` reports it.
+    with suppress(InputError):
+        runs = [run for variant in request.order.variants for run in store.runs(variant.label)]
+        warn_if_mixed([f for r in runs if not r.standing.withdrawn for f in r.results.fingerprints])
+
+
+def keep_lock(job: Job, store: Store) -> None:
+    if job.plan.lock:
+        store.keep_lock(Path(job.plan.lock).read_bytes())
 
 
 @contextmanager
@@ -126,7 +159,10 @@ class _Harvest:
         for job in self._open_jobs():
             if job.plan.id in partial:
                 self._keep(job, partial[job.plan.id])
-        self.outcome.troubles.append("the run was interrupted; the trials that finished are stored")
+        self.outcome.troubles.append(
+            "the run was interrupted; the trials that finished are stored, and "
+            "`shakedown run --resume` runs the rest"
+        )
 
     def _open_jobs(self) -> list[Job]:
         return [job for job in self._session.jobs() if job.plan.id not in self._taken]
@@ -136,13 +172,14 @@ class _Harvest:
         if not record.trials:
             return
         self.outcome.allocations.append(record)
+        file = job.stage / RECORD_FILE
+        with suppress(OSError):
+            write_atomically(file, record.to_json())
         try:
             self._store.put(tabulate([record]))
-        except ShakedownError as error:
+            keep_lock(job, self._store)
+        except (ShakedownError, OSError) as error:
             # The run goes on: its node-hours are not lost while the record is in the stage.
-            file = job.stage / RECORD_FILE
-            with suppress(OSError):
-                write_atomically(file, record.to_json())
             self.outcome.troubles.append(
                 f"{job.name} is not stored: {error}. "
                 f"Then add it with: shakedown import {shlex.quote(str(file))}"
@@ -151,4 +188,6 @@ class _Harvest:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    """Of a failed command, such as a rejected submission, its own words alone."""
+    said = re.search(r"(?s)--- stderr ---\n(.+?)--- stderr ---", text)
+    return " ".join((said[1] if said and said[1].strip() else text).split())

@@ -1,62 +1,92 @@
 """What the user asked to run, and the ReFrame options that say so."""
 
-import json
 import os
 import re
 import shlex
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from shakedown import checks, config
+from shakedown import checks as shipped_checks
+from shakedown import config
 from shakedown.errors import InputError
-from shakedown.harness.layout import Scale
-from shakedown.harness.plan import Variant, new_run_id
+from shakedown.harness.order import Order, Wanted
+from shakedown.harness.plan import Variant
 from shakedown.text import check_label
 
 
 @dataclass(frozen=True)
 class Request:
-    variants: Sequence[Variant] = (Variant("", []),)
+    order: Order = field(default_factory=Order)
     system: str | None = None
     configs: Sequence[str] = ()
+    #: Files and folders of the site's own checks.
+    checks: Sequence[str] = ()
     suites: Sequence[str] = ()
     codes: Sequence[str] = ()
-    scales: Sequence[Scale] = ()
+    scales: Sequence[str] = ()
     trials: int | None = None
     #: Passed to ReFrame as they are, after ours, so that they have the last word.
     reframe_options: Sequence[str] = ()
-    run: str = field(default_factory=new_run_id)
 
     def __post_init__(self) -> None:
-        labels = [variant.label for variant in self.variants]
+        labels = [variant.label for variant in self.order.variants]
         if len(set(labels)) < len(labels):
             raise InputError("two variants have the same label; give each its own")
+        if "--dry-run" in self.reframe_options:
+            raise InputError("--dry-run is Shakedown's own option; put it before the --")
 
-    def options(self) -> list[str]:
-        variants = json.dumps({variant.label: variant.prefix for variant in self.variants})
-        options = ["-c", str(Path(checks.__file__).parent), "-R"]
+    def only(self, wanted: Sequence[Wanted]) -> "Request":
+        """The same request, for exactly these allocations."""
+        return replace(self, scales=(), order=replace(self.order, wanted=list(wanted)))
+
+    def passes_on(self, pattern: str) -> bool:
+        return any(re.match(pattern, option) for option in self.reframe_options)
+
+    def options(self, order_file: Path) -> list[str]:
+        folders = [Path(shipped_checks.__file__).parent, *self.checks]
+        options = ["-R", *(f"--checkpath={folder}" for folder in folders)]
         options += [f"--config-file={file}" for file in self._config_files()]
         options += [f"--system={self.system}"] if self.system else []
         options += _any_tag(self.suites) + _any_tag([f"code:{code}" for code in self.codes])
-        options += ["-S", f"run_id={self.run}", "-S", f"variants={variants}"]
+        options += ["-S", f"order={order_file}"]
         options += ["-S", f"trials={self.trials}"] if self.trials else []
         if self.scales:
-            options += ["-P", "scale=" + ",".join(dict.fromkeys(s.text for s in self.scales))]
+            options += ["-P", "scale=" + ",".join(dict.fromkeys(self.scales))]
+        # Enough copies of each check for all the allocations that are wanted of it.
+        classes = Counter(job.test.split()[0] for job in self.order.wanted or [])
+        if (slots := max(classes.values(), default=1)) > 1:
+            options += ["-P", "slot=" + ",".join(map(str, range(slots)))]
         # One job at a time: jobs on different nodes still share the network and file systems.
         return [*options, "--exec-policy=serial", "--exec-order=name", *self.reframe_options]
 
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> "Request":
+        return cls(**{**fields, "order": Order.from_fields(fields["order"])})
+
     def _config_files(self) -> list[str]:
-        """The user's files, after our own for the system unless theirs is to be detected."""
+        """The user's files, after the one that ships for the system, if it is named."""
         for file in self.configs:
             if not Path(file.removeprefix(":")).is_file():
                 raise InputError(f"{file}: no such configuration file")
-        passed_on = any(re.match("-C|--config-file", option) for option in self.reframe_options)
+        shipped = {file.stem: str(file) for file in Path(config.__file__).parent.glob("[!_]*.py")}
+        named = shipped.get((self.system or "").partition(":")[0])
         in_environment = os.environ.get("RFM_CONFIG_FILES") or os.environ.get("RFM_CONFIG_PATH")
-        detected = "" if self.configs or passed_on or in_environment else "generic"
-        system = (self.system or detected).partition(":")[0]
-        ours = [str(f) for f in Path(config.__file__).parent.glob("[!_]*.py") if f.stem == system]
-        return [*ours, *self.configs]
+        if self.configs or in_environment or self.passes_on("-C|--config-file"):
+            # A site's copy of a template takes its place.
+            is_generic = named == shipped["generic"]
+            return [*([shipped["generic"]] if is_generic else []), *self.configs]
+        if site_file().exists() and not named:
+            return [str(site_file())]
+        return [named or shipped["generic"]]
+
+
+def site_file() -> Path:
+    """Where `shakedown init` writes, and where a configuration is found without -C."""
+    home = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+    return Path(home, "shakedown", "site.py").expanduser()
 
 
 def _any_tag(tags: Sequence[str]) -> list[str]:

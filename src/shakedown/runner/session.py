@@ -1,13 +1,16 @@
 """One invocation of ReFrame, and what it leaves in its folder."""
 
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from shakedown.harness.order import Wanted
 from shakedown.harness.plan import PLAN_FILE, Plan
 from shakedown.runner.request import Request
 from shakedown.text import count
@@ -24,14 +27,23 @@ class Job:
     def name(self) -> str:
         plan = self.plan
         size = count(plan.nodes, "node") if plan.nodes else f"size {plan.scale}"
+        size = plan.nodelist if plan.nodelist and len(plan.nodelist) < 40 else size
         return f"{plan.check} ({size}, {plan.system}:{plan.partition}+{plan.environ})"
+
+    @property
+    def wanted(self) -> Wanted:
+        """What would repeat it."""
+        plan = self.plan
+        return Wanted(
+            plan.partition, plan.environ, plan.test, plan.nodes, plan.trials, plan.first_trial
+        )
 
 
 class Session:
     """Starts ReFrame. Everything but the perflogs goes under `folder`."""
 
     def __init__(self, request: Request, folder: Path, perflogs: Path, action: str) -> None:
-        self.run = request.run
+        self.run = request.order.run
         self.folder = folder
         self.log = folder / "reframe.out"
         self._report = folder / "reframe-report.json"
@@ -41,11 +53,18 @@ class Session:
         command = [sys.executable, "-u", str(Path(__file__).with_name("child.py")), action]
         command += [f"--{kind}={folder}" for kind in ("prefix", "stage", "output")]
         command += [f"--perflogdir={perflogs}", f"--report-file={self._report}"]
-        command += ["--keep-stage-files", "--nocolor", *request.options()]
+        command += ["--keep-stage-files", "--nocolor", *request.options(folder / "order.json")]
+        order = replace(request.order, every_environ=request.passes_on("-p|--prgenv"))
+        order.save(folder / "order.json")
+        environment = dict(os.environ)
+        if action == "--dry-run" and not (shutil.which("modulecmd") or "MODULESHOME" in os.environ):
+            # A dry run for another site: there is no module system to ask about conflicts.
+            environment.setdefault("RFM_RESOLVE_MODULE_CONFLICTS", "0")
         with self.log.open("w") as log:
             # In a session of its own, so that Ctrl-C reaches it only by way of `cancel`.
             self._process = subprocess.Popen(
                 command,
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=subprocess.STDOUT,

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from shakedown.errors import InputError
+from shakedown.harness.order import Order
 from shakedown.runner.request import Request
 from shakedown.runner.session import Job, Session
 from shakedown.text import some
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 # ReFrame only warns of these, and then passes without the check.
 _NOT_LOADED = re.compile(r"skipping (test|incompatible)|check path .* does not exist|not copyable")
 _EXPECTED = re.compile(r"redefinition of (system|partition) 'generic")
+_NOT_SET = re.compile(r"test '(\w+)': the following variables were not set: (.*)")
 
 
 def survey(request: Request, scripts: Path | None = None) -> list[Job]:
@@ -28,7 +30,10 @@ def survey(request: Request, scripts: Path | None = None) -> list[Job]:
 
     asked = [f"--suite {suite}" for suite in request.suites]
     asked += [f"--code {code}" for code in request.codes] + list(request.reframe_options)
-    known = [job.plan for job in _dry_run(replace(request, suites=(), codes=()), None)]
+    if request.order.wanted is not None and not asked:
+        raise InputError("none of those checks is here; give the same --system, -C and --checks")
+    everything = replace(request, suites=(), codes=(), scales=(), order=Order())
+    known = [job.plan for job in _dry_run(everything, None)]
     choices = "run `shakedown list` to see the checks"
     if known:
         choices = (
@@ -62,12 +67,24 @@ def _check(session: Session) -> None:
         raise InputError(f"a check failed to load; mend it or move it away: {broken[0]}")
     if complaint := session.complaint():
         raise InputError(f"ReFrame refused the configuration, a check or an option: {complaint}")
+    _require_known_variables(warnings, {case["name"].split()[0] for case in session.cases()})
     planned = {job.stage for job in session.jobs()}
     for case in session.cases():
-        if Path(case.get("stagedir") or "") in planned:
-            continue
         if case["result"] == "fail":
-            raise InputError(f"{case['name']} cannot be set up: {case['fail_reason']}")
-        warnings.append(f"{case['name']} is not a Shakedown check; its results are not stored")
+            reason = re.sub(r"^.*?input error: ", "", case["fail_reason"]).partition("\n")[0]
+            raise InputError(f"{case['name']} cannot be set up: {reason}")
+        if case["result"] != "skip" and Path(case.get("stagedir") or "") not in planned:
+            warnings.append(f"{case['name']} is not a Shakedown check; its results are not stored")
     for text in warnings:
-        log.warning("%s", text)
+        if not _NOT_SET.match(text):
+            log.warning("%s", text)
+
+
+def _require_known_variables(warnings: list[str], classes: set[str]) -> None:
+    """A variable given with -S need suit only one check, but must suit that."""
+    unset = {m[1]: set(m[2].split(", ")) for m in map(_NOT_SET.match, warnings) if m}
+    if classes and (unknown := set.intersection(*(unset.get(name, set()) for name in classes))):
+        raise InputError(
+            f"no selected check has the variable {some(sorted(unknown))}; "
+            "docs/checks.md lists them"
+        )

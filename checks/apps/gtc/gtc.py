@@ -1,0 +1,86 @@
+import reframe as rfm
+
+from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.layout import Layout, largest_divisor
+from shakedown.harness.plan import Answer
+from shakedown.harness.setting import setting
+from shakedown.harness.storage import OnFileSystem
+
+
+#: Points in a poloidal plane of the 90 by 640 grid, less the 90 that close its rings.
+CELLS = 32_359
+
+
+class Torus(Benchmark):
+    """Gyrokinetic particle-in-cell. Scales weakly: up to 64 planes, then more particles in each."""
+
+    code = "gtc"
+    programs = ("gtcmpi", "gtcomp", "gtc")
+    suites = ("olcf", "acceptance")
+    figures = ("time",)
+
+    #: Particles in a cell, for each rank.
+    particles = setting(small=2, production=50)
+    #: A multiple of 4, at which diagnostics are taken.
+    steps = setting(small=8, production=40)
+
+    def snapshots(self) -> int:
+        return 1
+
+    def inputs(self, layout: Layout) -> dict[str, str]:
+        planes = largest_divisor(layout.ranks, at_most=64)
+        copies = layout.ranks // planes
+        values = {
+            "irun": 0,
+            "mstep": self.steps,
+            "msnap": self.snapshots(),
+            "ndiag": 4,
+            "micell": self.particles * copies,
+            "mecell": self.particles * copies,
+            "mpsi": 90,
+            "mthetamax": 640,
+            "mzetamax": planes,
+            "npartdom": copies,
+            "stdout": 6,
+        }
+        lines = "".join(f"  {name}={value},\n" for name, value in values.items())
+        return {"gtc.input": f"&input_parameters\n{lines}/\n"}
+
+    def answers(self, layout: Layout) -> dict[str, Answer]:
+        return {
+            "ranks": Answer(layout.ranks),
+            "steps": Answer(self.steps),
+            # The grid's rings round differently with the number of planes.
+            "particles": Answer(self.particles * CELLS, tolerance=0.02 * self.particles * CELLS),
+        }
+
+
+@rfm.simple_test
+class Gtc(Torus, pin_prefix=True):
+    pass
+
+
+@rfm.simple_test
+class GtcIo(Torus, OnFileSystem, pin_prefix=True):
+    """Every rank writes its particles to a restart file at every fourth step."""
+
+    def place(self, nodes: int) -> Layout:
+        self.require_one_view(nodes)
+        return super().place(nodes)
+
+    def snapshots(self) -> int:
+        return int(self.steps // 4)
+
+    def before_trial(self, layout: Layout) -> list[str]:
+        return ['cp gtc.input "$scratch0"', 'cd "$scratch0"']
+
+
+@rfm.simple_test
+class GtcGpu(Torus, pin_prefix=True):
+    """A CUDA or OpenACC build: a rank for each GPU."""
+
+    software, feature = "gtc-gpu", "gpu"
+    special_build = True
+
+    def place(self, nodes: int) -> Layout:
+        return Layout(nodes, self.node.gpus, min(32, max(1, self.cores() // self.node.gpus)))

@@ -1,0 +1,79 @@
+import reframe as rfm
+
+from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.layout import CannotRun, Layout, largest_divisor
+from shakedown.harness.plan import Answer
+from shakedown.harness.setting import setting
+
+
+#: Points in a poloidal plane of the 90 by 640 grid, less the 90 that close its rings.
+CELLS = 32_359
+
+
+@rfm.simple_test
+class GtcPrinceton(Benchmark, pin_prefix=True):
+    """GTC-P, GTC's kernels in C with OpenMP. Scales weakly, as GTC does."""
+
+    code, software = "gtc", "gtc-p"
+    programs = ("bench_gtc",)
+    suites = ("olcf", "acceptance")
+    figures = ("time",)
+
+    #: Particles in a cell, for each rank.
+    particles = setting(small=2, production=100)
+    #: A multiple of 20, for the diagnostics at every 4 and the restart files at every 10.
+    steps = setting(small=20, production=100)
+
+    def place(self, nodes: int) -> Layout:
+        layout = self.whole_node(nodes, self.cores() if self.is_small else self.node.sockets)
+        if CELLS * self.per_cell(layout) >= 2**31:
+            raise CannotRun(f"on {layout.ranks:,} ranks, a plane's particles overflow its integers")
+        return layout
+
+    def planes(self, layout: Layout) -> int:
+        return largest_divisor(layout.ranks, at_most=64)
+
+    def per_cell(self, layout: Layout) -> int:
+        return int(self.particles * layout.ranks // self.planes(layout))
+
+    def inputs(self, layout: Layout) -> dict[str, str]:
+        values = {
+            "irun": 0,
+            "mstep": self.steps,
+            "mpsi": 90,
+            "mthetamax": 640,
+            "mzetamax": self.planes(layout),
+            "npe_radiald": 1,
+            "r0": 93.2,
+            "nbound": 4,
+            "tauii": -1.0,
+        }
+        return {
+            "torus.txt": "".join(f"{name} {value}\n" for name, value in values.items()),
+            # GTC-P insists on this table, which only collisions use, and they are off.
+            "maxwell.dat": "0\n" * 100_001,
+        }
+
+    def arguments(self, layout: Layout) -> list[str]:
+        return ["torus.txt", str(self.per_cell(layout)), str(self.planes(layout))]
+
+    def answers(self, layout: Layout) -> dict[str, Answer]:
+        particles = CELLS * self.particles * layout.ranks
+        return {
+            "ranks": Answer(layout.ranks),
+            "threads": Answer(layout.threads),
+            "steps": Answer(self.steps),
+            "particles": Answer(particles, tolerance=0.02 * particles),
+        }
+
+
+@rfm.simple_test
+class GtcPrincetonGpu(GtcPrinceton, pin_prefix=True):
+    """A CUDA or OpenACC build: a rank for each GPU."""
+
+    software, feature = "gtc-p-gpu", "gpu"
+    special_build = True
+
+    def place(self, nodes: int) -> Layout:
+        self.ranks_per_node = self.node.gpus
+        return super().place(nodes)

@@ -1,0 +1,54 @@
+import reframe as rfm
+
+from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.layout import Layout
+from shakedown.harness.plan import Answer
+
+
+ITERATIONS = 3
+#: By the radius of an atom's interaction zone, in bohr: its energy after those iterations, in Ry.
+ENERGY = {5.0: -2541.0, 8.5: -2541.0}
+
+
+@rfm.simple_test
+class Lsms(Benchmark, pin_prefix=True):
+    """Multiple scattering in iron: complex matrix inversions, two atoms a rank. Scales weakly."""
+
+    code = "lsms"
+    programs = ("lsms", "lsms_main")
+    suites = ("olcf", "acceptance")
+    figures = ("iteration_time",)
+
+    def radius(self) -> float:
+        return 5.0 if self.is_small else 8.5
+
+    def settings(self, layout: Layout) -> dict[str, float]:
+        return {"radius": self.radius()}
+
+    def inputs(self, layout: Layout) -> dict[str, str]:
+        values: dict[str, float] = {"nscf": ITERATIONS, "radius": self.radius()}
+        values |= {f"{axis}Repeat": n for axis, n in zip("xyz", layout.grid(), strict=True)}
+        return {"size.lua": "".join(f"{name} = {value}\n" for name, value in values.items())}
+
+    def arguments(self, layout: Layout) -> list[str]:
+        return ["iron.lua"]
+
+    def answers(self, layout: Layout) -> dict[str, Answer]:
+        atoms = 2 * layout.ranks
+        return {
+            "ranks": Answer(layout.ranks),
+            "atoms": Answer(atoms),
+            "iterations": Answer(ITERATIONS),
+            "energy": Answer(ENERGY[self.radius()] * atoms, tolerance=2e-3 * atoms),
+        }
+
+
+@rfm.simple_test
+class LsmsGpu(Lsms, pin_prefix=True):
+    """A CUDA or HIP build: a rank for each GPU."""
+
+    software, feature = "lsms-gpu", "gpu"
+    special_build = True
+
+    def place(self, nodes: int) -> Layout:
+        return self.whole_node(nodes, self.node.gpus)

@@ -1,0 +1,72 @@
+import reframe as rfm
+
+from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.layout import CannotRun, Layout
+from shakedown.harness.plan import Answer
+from shakedown.harness.setting import setting
+
+
+ATOMS = 92_224
+
+INPUT = """\
+structure          apoa1.psf
+coordinates        apoa1.pdb
+paraTypeXplor      on
+parameters         par_all22_prot_lipid.xplor
+parameters         par_all22_popc.xplor
+cellBasisVector1   108.8612 0 0
+cellBasisVector2   0 108.8612 0
+cellBasisVector3   0 0 77.758
+exclude            scaled1-4
+1-4scaling         1.0
+switching          on
+switchdist         10
+cutoff             12
+pairlistdist       13.5
+PME                on
+PMEGridSizeX       108
+PMEGridSizeY       108
+PMEGridSizeZ       80
+timestep           1.0
+fullElectFrequency 4
+stepspercycle      20
+temperature        300
+seed               20180103
+outputEnergies     100
+outputName         final
+numsteps           {steps}
+"""
+
+
+@rfm.simple_test
+class NamdApoa1(Benchmark, pin_prefix=True):
+    """Apolipoprotein A1 at constant energy, on an MPI build of NAMD. Scales strongly."""
+
+    code = "namd"
+    programs = ("namd3", "namd2")
+    site_inputs = ("apoa1.psf", "apoa1.pdb", "par_all22_prot_lipid.xplor", "par_all22_popc.xplor")
+    suites = ("xdmod", "acceptance")
+    figures = ("step_time",)
+    trial_seconds = 900
+
+    #: NAMD times itself only after it has balanced the load, which takes some 300 steps.
+    steps = setting(small=500, production=1200)
+
+    def place(self, nodes: int) -> Layout:
+        layout = super().place(nodes)
+        if ATOMS < 50 * layout.ranks:
+            raise CannotRun(f"{layout.ranks:,} ranks would have under 50 atoms each")
+        return layout
+
+    def inputs(self, layout: Layout) -> dict[str, str]:
+        return {"apoa1.conf": INPUT.format(steps=self.steps)}
+
+    def arguments(self, layout: Layout) -> list[str]:
+        return ["apoa1.conf"]
+
+    def answers(self, layout: Layout) -> dict[str, Answer]:
+        return {
+            "atoms": Answer(ATOMS),
+            "processors": Answer(layout.ranks),
+            "energy_drift": Answer(0, tolerance=0.01),
+        }

@@ -1,0 +1,66 @@
+from string import Template
+
+import reframe as rfm
+
+from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.layout import CannotRun, Layout
+from shakedown.harness.setting import setting
+from shakedown.harness.storage import OnFileSystem
+
+
+class Solver(Benchmark):
+    """Turbulent combustion, for sites that hold S3D. Scales weakly.
+
+    The layout of s3d.in differs between versions, so the site supplies it as a template, with
+    the chemistry files in `input`.
+    """
+
+    code = "s3d"
+    programs = ("s3d.x",)
+    site_inputs = ("s3d.in.template", "input")
+    suites = ("olcf", "acceptance")
+    # S3D's stamps step by a second.
+    figures = ("elapsed",)
+    trial_seconds = 900
+
+    #: Grid points a rank along each axis.
+    edge = setting(small=15, production=30)
+    steps = setting(small=10, production=100)
+
+    def steps_between_saves(self) -> int:
+        return int(self.steps + 1)
+
+    def inputs(self, layout: Layout) -> dict[str, str]:
+        values = {"i_time_end": self.steps, "i_time_save": self.steps_between_saves()}
+        for axis, ranks in zip("xyz", layout.grid(), strict=True):
+            values |= {f"np{axis}": ranks, f"n{axis}_g": ranks * self.edge}
+        template = self.input_folder and self.input_folder / "s3d.in.template"
+        if not (template and template.exists()):
+            return {}
+        text = template.read_text()
+        if absent := [name for name in values if f"${{{name}}}" not in text]:
+            raise CannotRun(f"{template} has no ${{{absent[0]}}}; put it in place of the number")
+        return {"s3d.in": Template(text).safe_substitute(values)}
+
+    def before_trial(self, layout: Layout) -> list[str]:
+        # S3D starts in `run`, reads ../input and writes to ../data and ../post.
+        data = 'ln -s "$scratch0" data' if self.scratch_systems() else "mkdir data"
+        copy = ["mv input given", "mkdir input run post", "cp -RL given/. s3d.in input"]
+        return [*copy, data, "cd run"]
+
+
+@rfm.simple_test
+class S3d(Solver, pin_prefix=True):
+    pass
+
+
+@rfm.simple_test
+class S3dSaves(Solver, OnFileSystem, pin_prefix=True):
+    """The I/O case: it saves the whole field at every tenth step."""
+
+    def place(self, nodes: int) -> Layout:
+        self.require_one_view(nodes)
+        return super().place(nodes)
+
+    def steps_between_saves(self) -> int:
+        return 10

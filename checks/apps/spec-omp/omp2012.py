@@ -1,0 +1,41 @@
+import reframe as rfm
+from reframe.core.builtins import variable
+
+from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.layout import Layout
+from shakedown.harness.plan import Answer
+
+
+@rfm.simple_test
+class SpecOmp(Benchmark, pin_prefix=True):
+    """The 14 applications of SPEC OMP2012, as the site has built them with each compiler."""
+
+    code = "spec-omp"
+    programs = ("runspec",)
+    suites = ("olcf", "acceptance")
+    figures = ("[0-9][0-9][0-9].*",)
+    every_environ = True
+    max_nodes = 1
+    max_ranks_per_node = 1
+    trial_seconds = 4 * 3600
+    env_vars = {"OMP_PROC_BIND": "true"}  # noqa: RUF012
+
+    #: SPEC's configuration file; by default, the environment's name and `.cfg`.
+    config = variable(str, value="", loggable=False)
+
+    def place(self, nodes: int) -> Layout:
+        return Layout(nodes, 1, self.cores())
+
+    def settings(self, layout: Layout) -> dict[str, str]:
+        config = self.config or f"{self.current_environ.name}.cfg"
+        return {"config": config, "size": "train" if self.is_small else "ref"}
+
+    def commands(self, layout: Layout) -> list[list[str]]:
+        options = {**self.settings(layout), "threads": layout.threads, "iterations": 1}
+        words = [f"--{name}={value}" for name, value in options.items()]
+        # Without a rebuild, which would be confounded with the change to the machine.
+        words += ["--tune=base", "--noreportable", "--nobuild", "--output_format=csv", "all"]
+        return [["sh", "runspec.sh", self.found, *words]]
+
+    def answers(self, layout: Layout) -> dict[str, Answer]:
+        return {"applications": Answer(14)}

@@ -1,0 +1,17 @@
+import reframe as rfm
+
+from shakedown.harness.linpack import Linpack
+
+
+@rfm.simple_test
+class Hpcc(Linpack, pin_prefix=True):
+    """HPC Challenge: HPL, DGEMM, STREAM, PTRANS, RandomAccess, FFT and rings of messages."""
+
+    code = "hpcc"
+    programs = ("hpcc",)
+    spack = "hpcc"
+    suites = ("xdmod", "acceptance")
+    input_name = "hpccinf.txt"
+    results = ("hpccoutf.txt",)
+    memory_percent = 5
+    trial_seconds = 900

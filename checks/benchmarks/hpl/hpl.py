@@ -1,0 +1,29 @@
+import reframe as rfm
+
+from shakedown.harness.layout import Layout
+from shakedown.harness.linpack import Linpack
+
+
+@rfm.simple_test
+class Hpl(Linpack, pin_prefix=True):
+    """A dense linear solve: floating-point rate. Scales weakly, in memory."""
+
+    code = "hpl"
+    programs = ("xhpl",)
+    spack = "hpl"
+    suites = ("olcf", "maintenance", "acceptance")
+    figures = ("rate",)
+    input_name = "HPL.dat"
+
+
+@rfm.simple_test
+class HplIntel(Hpl, pin_prefix=True):
+    """Intel's build from MKL: a threaded rank for each socket."""
+
+    software, spack = "hpl-intel", ""
+    programs = ("xhpl_intel64_dynamic", "xhpl_intel64_static", "xhpl_intel64")
+    suites = ("olcf", "acceptance")
+    block = 384
+
+    def place(self, nodes: int) -> Layout:
+        return self.whole_node(nodes, self.node.sockets)

@@ -1,0 +1,74 @@
+import reframe as rfm
+
+from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.layout import Layout
+from shakedown.harness.plan import Answer
+from shakedown.harness.setting import setting
+from shakedown.harness.software import find_on_path
+
+
+HEADERS = "".join(f"#include <{name}.h>\n" for name in ("math", "stdio", "stdlib", "string"))
+
+PART = """{headers}
+long part{index}(void) {{
+    char digits[32];
+    snprintf(digits, sizeof digits, "%d", {index});
+    return strtol(digits, NULL, 10);
+}}
+"""
+
+MAIN = """{headers}
+int main(void) {{
+    long sum = 0;
+{calls}
+    printf("compile: files={files} sum=%ld done\\n", sum);
+    return 0;
+}}
+"""
+
+MAKEFILE = """\
+run: program
+\t./program
+program: $(patsubst sources/%.c,%.o,$(wildcard sources/*.c))
+\t$(CC) -o $@ $^
+%.o: sources/%.c
+\t$(CC) -O2 -c $<
+"""
+
+
+@rfm.simple_test
+class Compile(Benchmark, pin_prefix=True):
+    """A parallel build of many small C files: starting processes and opening headers."""
+
+    code = "compile"
+    programs = ("make", "gmake")
+    suites = ("lanl", "maintenance", "acceptance")
+    figures = ("elapsed",)
+    every_environ = True
+    # A Cray's compute nodes have no compiler; the node that runs the job script has.
+    launched = False
+    max_nodes = 1
+    max_ranks_per_node = 1
+
+    files = setting(small=40, production=1000)
+
+    def place(self, nodes: int) -> Layout:
+        return Layout(nodes, 1, self.cores())
+
+    def verify_program(self) -> None:
+        find_on_path(self, [self.current_environ.cc])
+
+    def inputs(self, layout: Layout) -> dict[str, str]:
+        parts = range(self.files)
+        calls = "\n".join(f"    long part{i}(void);\n    sum += part{i}();" for i in parts)
+        return {
+            "Makefile": MAKEFILE,
+            "sources/main.c": MAIN.format(headers=HEADERS, calls=calls, files=self.files),
+            **{f"sources/part{i}.c": PART.format(headers=HEADERS, index=i) for i in parts},
+        }
+
+    def arguments(self, layout: Layout) -> list[str]:
+        return ["--silent", f"--jobs={layout.threads}", f"CC={self.current_environ.cc}"]
+
+    def answers(self, layout: Layout) -> dict[str, Answer]:
+        return {"files": Answer(self.files), "sum": Answer(sum(range(self.files)))}

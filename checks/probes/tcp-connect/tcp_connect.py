@@ -1,0 +1,31 @@
+import reframe as rfm
+
+from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.layout import CannotRun, Layout
+from shakedown.harness.plan import Answer
+from shakedown.harness.setting import setting
+
+
+@rfm.simple_test
+class TcpConnect(Benchmark, pin_prefix=True):
+    """Connections of one byte each: within a node at size 1, between two at size 2."""
+
+    code = "tcp-connect"
+    programs = ("tcp-connect",)
+    source = "tcp_connect.c"
+    suites = ("llsc", "maintenance", "acceptance")
+    max_nodes = 2
+    trial_seconds = 120
+
+    connections = setting(small=1000, production=1000)
+
+    def place(self, nodes: int) -> Layout:
+        if nodes * self.cores() < 2:
+            raise CannotRun("it needs two cores")
+        return Layout(nodes, 2 // nodes)
+
+    def arguments(self, layout: Layout) -> list[str]:
+        return [str(self.connections)]
+
+    def answers(self, layout: Layout) -> dict[str, Answer]:
+        return {"connections": Answer(self.connections)}

@@ -1,0 +1,1 @@
+"""A Spack environment for each system, over the files in common/."""

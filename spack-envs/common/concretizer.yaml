@@ -1,0 +1,3 @@
+concretizer:
+  # One MPI and one BLAS for all, unless a GPU or KNL variant needs its own.
+  unify: when_possible

@@ -1,0 +1,13 @@
+# As generic, with the CUDA variants. Set cuda_arch to that of the site's GPUs.
+spack:
+  include:
+    - ../common/concretizer.yaml
+    - ../common/definitions.yaml
+    - ../common/packages.yaml
+  view: false
+  specs:
+    - $codes
+    - $libraries
+    - lammps+cuda cuda_arch=80
+    - lammps+kokkos+cuda cuda_arch=80
+    - nwchem+tcecuda

@@ -1,0 +1,1 @@
+"""`shakedown init`: look at the machine, and write its configuration."""

@@ -1,0 +1,77 @@
+"""The base of HPL and HPCC, which read the same input file."""
+
+from math import isqrt
+from typing import ClassVar
+
+from reframe.core.builtins import variable
+
+from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.layout import CannotRun, Layout
+from shakedown.harness.plan import Answer
+
+_SMALL_MIB = 16
+#: A rate that no core falls below, from which a trial's time limit follows.
+_SLOWEST_FLOPS = 2e9
+
+
+class Linpack(Benchmark):
+    input_name: ClassVar[str]
+    block: ClassVar[int] = 192
+
+    #: The share of a node's memory that the matrix takes in production. A record needs 80.
+    memory_percent = variable(int, value=10, loggable=False)
+    #: The matrix's size on each node, in place of that share.
+    matrix_mib = variable(int, value=0, loggable=False)
+
+    def settings(self, layout: Layout) -> dict[str, int]:
+        share = int(self.node.memory_gib * 1024 * self.memory_percent / 100)
+        if not (mebibytes := self.matrix_mib or (_SMALL_MIB if self.is_small else share)):
+            raise CannotRun("it is sized from memory; set 'memory_gib' in the site's configuration")
+        return {"matrix_mib": mebibytes}
+
+    def matrix_order(self, layout: Layout) -> int:
+        numbers = self.settings(layout)["matrix_mib"] * 2**20 * layout.nodes // 8
+        return max(1, isqrt(numbers) // self.block) * self.block
+
+    def longest_trial(self, layout: Layout) -> int:
+        cores = layout.ranks * layout.threads
+        solve = 2 / 3 * self.matrix_order(layout) ** 3 / (cores * _SLOWEST_FLOPS)
+        return super().longest_trial(layout) + int(solve)
+
+    def inputs(self, layout: Layout) -> dict[str, str]:
+        columns, rows = layout.grid(2)
+        # HPL reads the first word of each line, in this order.
+        lines = [
+            "HPL input,",
+            "written by Shakedown",
+            "HPL.out (unused)",
+            "6 print to standard output",
+            *_one(self.matrix_order(layout), "order of the matrix"),
+            *_one(self.block, "block size"),
+            "0 ranks by rows",
+            *_one(rows, "rows of ranks"),
+            f"{columns} columns of ranks",
+            "16.0 largest residual",
+            *_one(2, "right-looking panels"),
+            *_one(4, "columns at which recursion stops"),
+            *_one(2, "panels in the recursion"),
+            *_one(1, "Crout recursion"),
+            *_one(1, "modified ring broadcast"),
+            *_one(1, "look-ahead depth"),
+            "2 mixed swapping",
+            "64 swapping threshold",
+            "0 L1 transposed",
+            "0 U transposed",
+            "1 equilibration",
+            "8 alignment",
+            "The rest is for HPCC's PTRANS:",
+            *("0 further orders", "1 (unused)", "0 further block sizes", "1 (unused)"),
+        ]
+        return {self.input_name: "\n".join(lines) + "\n"}
+
+    def answers(self, layout: Layout) -> dict[str, Answer]:
+        return {"ranks": Answer(layout.ranks), "order": Answer(self.matrix_order(layout))}
+
+
+def _one(value: int, meaning: str) -> list[str]:
+    return ["1 value follows", f"{value} {meaning}"]

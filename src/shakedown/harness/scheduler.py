@@ -1,0 +1,63 @@
+"""Each scheduler's words for a job's size and admission, and for why it ended."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
+
+from shakedown.errors import InputError
+from shakedown.harness.layout import Layout
+from shakedown.harness.order import Admission
+
+_SLURM = {"account": "--account={}", "queue": "--partition={}", "reservation": "--reservation={}"}
+_PBS = {"account": "-A {}", "queue": "-q {}", "reservation": "-q {}"}
+# Torque has no reservations of its own; this is how Moab and Maui take one.
+_TORQUE = {**_PBS, "reservation": "-l advres={}"}
+_FORMS = {"slurm": _SLURM, "squeue": _SLURM, "pbs": _PBS, "pbspro": _PBS, "torque": _TORQUE}
+
+
+def _name(partition: Any) -> str:
+    return str(partition.scheduler.registered_name)
+
+
+def is_slurm(partition: Any) -> bool:
+    return _FORMS.get(_name(partition)) is _SLURM
+
+
+def admission_options(partition: Any, admission: Admission) -> list[str]:
+    given = {key: value for key, value in vars(admission).items() if value}
+    forms = _FORMS.get(_name(partition), {})
+    if given and not forms:
+        raise InputError(
+            f"--{next(iter(given))} needs Slurm, PBS or Torque, and {partition.fullname} has the "
+            f"scheduler {_name(partition)!r}; leave it out, or pass the option with -- -J"
+        )
+    if forms is _PBS and admission.reservation:
+        # In PBS Pro a reservation is itself the queue.
+        given.pop("queue", None)
+    return [forms[key].format(shlex.quote(value)) for key, value in given.items() if key in forms]
+
+
+def size_options(partition: Any, layout: Layout, hosts: Sequence[str]) -> list[str]:
+    """Beyond what ReFrame says by itself. With `hosts`, PBS's replace ReFrame's own."""
+    if is_slurm(partition):
+        # Unless told the count, Slurm may spread the tasks more widely. A requeued job would
+        # hide the failure of a node, and mix the trials of two allocations.
+        options = [f"--nodes={layout.nodes}", "--no-requeue"]
+        folded = NodeSet(",".join(hosts) or None, resolver=RESOLVER_NOGROUP)
+        return options + ([f"--nodelist={folded}"] if hosts else [])
+    cores = layout.ranks_per_node * layout.threads
+    if _name(partition) == "torque":
+        return ["-l nodes=" + "+".join(f"{host}:ppn={cores}" for host in hosts)] if hosts else []
+    if _FORMS.get(_name(partition)) is not _PBS:
+        return []
+    chunks = (f"1:host={host}:mpiprocs={layout.ranks_per_node}:ncpus={cores}" for host in hosts)
+    return ["-l place=scatter:excl"] + (["-l select=" + "+".join(chunks)] if hosts else [])
+
+
+def why_it_ended(job_stderr: str) -> str:
+    """What the scheduler wrote as it killed the job."""
+    found = re.search(r"\*\*\* (JOB .*?) \*\*\*|PBS: (job killed.*)", job_stderr)
+    return (found[1] or found[2]) if found else ""

@@ -1,0 +1,38 @@
+"""Reading a site's own code by the patterns that its check gives."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from shakedown.reading import BadOutput, Figure, Reading, is_number, number, require
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A figure of merit: the group in the last match of a regular expression."""
+
+    pattern: str
+    unit: str
+    better: Literal["higher", "lower"]
+
+    def __post_init__(self) -> None:
+        if re.compile(self.pattern).groups != 1:
+            raise ValueError(f"{self.pattern!r} needs exactly one group, around the number")
+        if self.better not in ("higher", "lower"):
+            raise ValueError(f"better is {self.better!r}; write 'higher' or 'lower'")
+
+
+@dataclass(frozen=True)
+class Patterns:
+    right: str
+    metrics: dict[str, Metric]
+
+    def parse(self, text: str) -> Reading:
+        require(self.right, text, f"match for {self.right!r}")
+        figures = []
+        for name, metric in self.metrics.items():
+            found = require(metric.pattern, text, name)[1] or ""
+            if not is_number(found.strip()):
+                raise BadOutput(f"{name} is {found!r}, which is not a number")
+            figures.append(Figure(name, number(found), metric.unit, metric.better))
+        return Reading(figures)

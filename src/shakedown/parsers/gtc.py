@@ -1,0 +1,50 @@
+"""GTC and GTC-P. Both print their timings on standard error."""
+
+import re
+
+from shakedown.reading import NUMBER, BadOutput, Figure, Reading, last, number, refuse, require
+
+#: The benchmark's own check holds for its own length of run alone, within this difference.
+_BENCHMARK_STEPS, _TOLERANCE = 248, 0.01
+
+
+def parse(text: str) -> Reading:
+    refuse(r"^.*Relative Error.*FAIL.*", text)
+    return _princeton(text) if last(r"^Total time:", text) else _fortran(text)
+
+
+def _princeton(text: str) -> Reading:
+    total = require(rf"^Total time:\s*({NUMBER}) s", text, "whole 'Total time' line")
+    figures = [Figure("time", number(total[1]), "s", "lower")]
+    if steps := last(r"^(\d+) time steps", text):
+        figures.append(Figure("steps", int(steps[1])))
+    if layout := last(r"^Using npartdom (\d+), ntoroidal (\d+), nthreads (\d+)", text):
+        figures.append(Figure("ranks", int(layout[1]) * int(layout[2])))
+        figures.append(Figure("threads", int(layout[3])))
+    if particles := last(r"mi_total: (\d+)", text):
+        figures.append(Figure("particles", int(particles[1])))
+    return Reading(figures)
+
+
+def _fortran(text: str) -> Reading:
+    refuse(r"(?i)^ *(?:Step +\d+ thermal flux|This Run *):.*\b(?:nan|infinity)\b.*", text)
+    seconds = r"\(SEC\): *(\d*\.\d{3}\b|" + NUMBER + r"(?=\s))"
+    wall = require(rf"^ *TOTAL WALL CLOCK TIME{seconds}", text, "timing block of GTC or GTC-P")
+    loop = last(rf"^ *(?:NERSC|MAIN LOOP) TIME{seconds}", text)
+    if not loop and "Expected Answer" in text:
+        raise BadOutput("the output stops before the 'NERSC TIME' line")
+    figures = [
+        Figure("time", number((loop or wall)[1]), "s", "lower"),
+        Figure("wall_time", number(wall[1]), "s", "lower"),
+    ]
+    # GTC echoes its namelists, each compiler in its own way.
+    echoed = {
+        name: int(found[1])
+        for name, key in {"steps": "MSTEP", "ranks": "NUMBERPE", "particles": "MI"}.items()
+        if (found := re.search(rf"(?i)\b{key}\s*=\s*(\d+)", text))
+    }
+    difference = last(rf"^ *Difference:[ :]*({NUMBER})", text)
+    applies = "Unverifiable" not in text and echoed.get("steps", _BENCHMARK_STEPS) == _BENCHMARK_STEPS
+    if difference and applies and not number(difference[1]) < _TOLERANCE:
+        raise BadOutput(f"wrong answer: it differs from GTC's own by {difference[1]}")
+    return Reading(figures + [Figure(name, value) for name, value in echoed.items()])

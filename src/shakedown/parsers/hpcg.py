@@ -1,0 +1,15 @@
+"""HPCG's report file, or the standard output of Intel's and NVIDIA's builds."""
+
+from shakedown.reading import NUMBER, Figure, Reading, last, number, refuse, require
+
+
+def parse(text: str) -> Reading:
+    refuse(r"HPCG result is[ :=]*INVALID.*|^.*Result[:=] *FAILED.*", text)
+    # In a report, the rating's line is never the last; Intel's is alone on standard output.
+    rating = last(rf"HPCG result is VALID with a GFLOP/s rating of[ :=]+({NUMBER}) *\n", text)
+    rating = rating or require(rf"^final = *({NUMBER}) GF", text, "valid GFLOP/s rating")
+    figures = [Figure("rate", number(rating[1]), "Gflop/s", "higher")]
+    if ranks := last(r"Distributed Processes[:=] *(\d+)\s", text):
+        figures.append(Figure("ranks", int(ranks[1])))
+    version = last(r"^(?:\S+ )?version[:=] *V?(\d\S*)\s", text)
+    return Reading(figures, version[1] if version else "")

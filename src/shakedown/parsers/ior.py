@@ -1,0 +1,47 @@
+"""IOR's standard output. Of several repetitions, the best counts, as in IOR's own summary."""
+
+import re
+
+from shakedown.reading import BadOutput, Figure, Reading, is_number, last, number, refuse
+
+_BEGAN = r"^IOR-(\S+?):? MPI Coordinated Test"
+
+
+def parse(text: str) -> Reading:
+    refuse(r"^.*(?:Incorrect data on|\bERROR:|\*\* error \*\*).*", text)
+    # A trial that writes and then reads holds two executions.
+    found: dict[str, Figure] = {}
+    for execution in re.split(rf"(?m)(?={_BEGAN.replace('(', '(?:')})", text):
+        if re.match(_BEGAN, execution) or execution is text:
+            found |= {figure.name: figure for figure in _execution(execution)}
+    version = last(_BEGAN, text)
+    return Reading(list(found.values()), version[1] if version else "")
+
+
+def _execution(text: str) -> list[Figure]:
+    if last(r"^(?:Finished|Run finished)", text) and (summary := last(r"^Operation .*", text)):
+        rows = _rows(summary[0], text[summary.end() :])
+        column = "Max(MiB)"
+    elif re.search(r"(?i)stoneWallingStatusFile|io500", text):
+        # IO500 calls IOR as a library, which prints the repetitions and no summary.
+        header = last(r"^access +bw\(MiB/s\).*", text)
+        rows = _rows(header[0], text[header.end() :]) if header else []
+        column = "bw(MiB/s)"
+    else:
+        raise BadOutput("the output stops before IOR's summary and its 'Finished' line")
+    best: dict[str, float] = {}
+    for operation, row in rows:
+        if is_number(row.get(column, "")):
+            best[operation] = max(number(row[column]), best.get(operation, 0))
+    if not best:
+        raise BadOutput("no row for a write or a read in the output")
+    figures = [Figure(f"{name}_bandwidth", rate, "MiB/s", "higher") for name, rate in best.items()]
+    counts = {"ranks": "#Tasks", "mebibytes": "aggs(MiB)"}
+    row = rows[-1][1]
+    return figures + [Figure(n, number(row[k])) for n, k in counts.items() if is_number(row.get(k, ""))]
+
+
+def _rows(header: str, body: str) -> list[tuple[str, dict[str, str]]]:
+    columns = header.split()
+    rows = [line.split() for line in re.findall(r"(?m)^(?:write|read) .*", body)]
+    return [(r[0], dict(zip(columns, r, strict=True))) for r in rows if len(r) == len(columns)]

@@ -1,0 +1,21 @@
+"""MILC's su3_rmd and its kin."""
+
+from shakedown.reading import NUMBER, BadOutput, Figure, Reading, last, number, refuse, require
+
+
+def parse(text: str) -> Reading:
+    refuse(r"^(?:LAYOUT: Can't lay out|Termination: node).*", text)
+    end = require(r"^RUNNING COMPLETED", text, "'RUNNING COMPLETED' line")
+    # An input may hold several sets of parameters, each with its own time.
+    after = text[end.end() :]
+    if last(r"^(WARMUPS COMPLETED|PLAQ:)", after):
+        raise BadOutput("the output stops within a later set of trajectories")
+    time = require(rf"^Time = *({NUMBER}) seconds", after, "'Time =' line")
+    figures = [Figure("time", number(time[1]), "s", "lower")]
+    if plaquette := last(rf"^PLAQ:\s+({NUMBER})\s+({NUMBER})", text):
+        figures.append(Figure("spatial_plaquette", number(plaquette[1])))
+        figures.append(Figure("temporal_plaquette", number(plaquette[2])))
+    if ranks := last(r"^Machine = .*with (\d+) nodes", text):
+        figures.append(Figure("ranks", int(ranks[1])))
+    version = last(r"^MIMD version (\S+)", text)
+    return Reading(figures, version[1] if version else "")

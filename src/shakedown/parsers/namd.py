@@ -1,0 +1,38 @@
+"""NAMD's standard output."""
+
+import re
+
+from shakedown.reading import NUMBER, Figure, Reading, is_number, last, number, refuse, require
+
+_BENCHMARK = rf"^Info: Benchmark time: \d+ CPUs ({NUMBER}) s/step ({NUMBER}) (days/ns|ns/day)"
+
+
+def parse(text: str) -> Reading:
+    refuse(r"^.*FATAL ERROR.*", text)
+    require(r"End of program", text, "'End of program' line")
+    wall = require(rf"^WallClock: *({NUMBER})\s", text, "'WallClock' line")
+    figures = [Figure("wall_time", number(wall[1]), "s", "lower")]
+    # A short run has none.
+    if speed := last(_BENCHMARK, text):
+        figures.append(Figure("step_time", number(speed[1]), "s/step", "lower"))
+        if speed[3] == "days/ns":
+            figures.append(Figure("days_per_ns", number(speed[2]), "days/ns", "lower"))
+        else:
+            figures.append(Figure("simulation_rate", number(speed[2]), "ns/day", "higher"))
+    if energies := _total_energies(text):
+        figures.append(Figure("energy", energies[-1], "kcal/mol"))
+        figures.append(Figure("energy_drift", energies[-1] / (energies[0] or 1) - 1))
+    counts = {"atoms": r"^Info: (\d+) ATOMS$", "processors": r"^Info: Running on (\d+) processors"}
+    figures += [Figure(name, int(m[1])) for name, p in counts.items() if (m := last(p, text))]
+    version = last(r"^Info: NAMD (\S+) for", text)
+    return Reading(figures, version[1] if version else "")
+
+
+def _total_energies(text: str) -> list[float]:
+    titles = last(r"^ETITLE:(.*)", text)
+    columns = titles[1].split() if titles else []
+    if "TOTAL" not in columns:
+        return []
+    rows = [line.split() for line in re.findall(r"(?m)^ENERGY:(.*)", text)]
+    cells = [row[columns.index("TOTAL")] for row in rows if len(row) == len(columns)]
+    return [number(cell) for cell in cells if is_number(cell)]

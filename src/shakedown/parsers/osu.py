@@ -1,0 +1,68 @@
+"""The OSU micro-benchmarks: a figure for each column and message size, as in `latency_8B`."""
+
+import re
+from typing import Literal
+
+from shakedown.reading import (
+    NUMBER,
+    BadOutput,
+    Figure,
+    Reading,
+    is_number,
+    last,
+    number,
+    refuse,
+    require,
+    slug,
+)
+
+_HEADER = r"^# *(Size\b.*|(?:Avg Latency|Overall) ?\(us\).*)"
+_NAMES = {"avg_latency": "latency", "mb_s": "bandwidth", "messages_s": "message_rate"}
+_UNITS: dict[str, Literal["higher", "lower"]] = {
+    "us": "lower",
+    "MB/s": "higher",
+    "messages/s": "higher",
+}
+
+
+def parse(text: str) -> Reading:
+    refuse(r"^\d+ .*\bFail\b.*|^.*DATA VALIDATION ERROR.*", text)
+    banner = last(r"^# OSU .* v(\d\S*)\s", text)
+    start_up = last(rf"^nprocs: (\d+), min: \S+ ms, max: ({NUMBER}) ms, avg: ({NUMBER}) ms", text)
+    if start_up:
+        figures = [
+            Figure("init_time", number(start_up[3]), "ms", "lower"),
+            Figure("max_init_time", number(start_up[2]), "ms", "lower"),
+            Figure("ranks", int(start_up[1])),
+        ]
+    else:
+        header = require(_HEADER, text, "table of results")
+        figures = _table(header[1], text[header.end() :])
+    return Reading(figures, banner[1] if banner else "")
+
+
+def _table(header: str, body: str) -> list[Figure]:
+    # Columns are set apart by several spaces, or by one after a unit.
+    columns = re.split(r"\s{2,}|(?<=\))\s|(?<=^Size)\s", header.strip())
+    columns = [column.strip() for column in columns if column.strip()]
+    # Nothing marks the end of a table, so only a short last number can show a cut.
+    if re.search(r"\n *\d[^\n]*\Z", body) and not re.search(r"(\.\d\d|Pass)\Z", body):
+        raise BadOutput("the output stops within a row")
+    figures: list[Figure] = []
+    size = ""
+    for cells in map(str.split, body.splitlines()):
+        if not cells or not all(is_number(cell) or cell == "Pass" for cell in cells):
+            continue
+        if len(cells) != len(columns):
+            raise BadOutput(f"a row has {len(cells)} cells and the header {len(columns)}")
+        row = dict(zip(columns, cells, strict=True))
+        size = row.pop("Size", "")
+        for column, cell in row.items():
+            title, _, unit = column.rstrip(")").partition("(")
+            unit = (unit or title).replace("Messages", "messages")
+            if unit in _UNITS and is_number(cell):
+                name = _NAMES.get(slug(title), slug(title)) + (size and f"_{number(size):.0f}B")
+                figures.append(Figure(name, number(cell), unit, _UNITS[unit]))
+    if not figures:
+        raise BadOutput("no row of results in the output")
+    return figures + ([Figure("largest_message", number(size), "B")] if size else [])

@@ -1,0 +1,13 @@
+"""simul, which tests POSIX conformance and has no figure of its own."""
+
+import re
+
+from shakedown.reading import Figure, Reading, refuse, require
+
+
+def parse(text: str) -> Reading:
+    refuse(r"^.*FAILED in .*", text)
+    require(r"All tests passed!", text, "'All tests passed!' line")
+    ranks = require(r"^Simul is running with (\d+) process", text, "count of processes")
+    tests = set(re.findall(r"Running test #(\d+)", text))
+    return Reading([Figure("ranks", int(ranks[1])), Figure("tests", len(tests))])
