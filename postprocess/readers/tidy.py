@@ -29,7 +29,7 @@ def read_csv(text: str, file: Path) -> Results | None:
     if undecoded := re.search(r"[\udc80-\udcff]", text):
         line = text.count("\n", 0, undecoded.start()) + 1
         raise InputError(f"{file}:{line}: the text is not UTF-8; save the file as UTF-8")
-    reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         header = next(reader)
         rows = ((f"{file}:{skipped + reader.line_num}", list(map(unguard, row))) for row in reader)

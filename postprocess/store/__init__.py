@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from shakedown.errors import InputError
 from shakedown.postprocess.store import amendments, batches, files
 from shakedown.postprocess.store.amendments import RunKey, Standing
@@ -48,9 +50,12 @@ class Store:
         added = {}
         for label in results.labels:
             offered = results.where(results.table["label"] == label)
-            fresh = _not_held(offered, self._held(label))
-            self.put(fresh)
-            added[label] = len(fresh.table)
+            fresh = _not_held(offered.table, self._held(label))
+            # Equal dated rows count as often as the one batch with most of them says.
+            content = pd.util.hash_pandas_object(offered.table, index=False)
+            twins = content.isin(content[fresh]) & is_dated(offered.table)
+            self.put(offered.where(fresh | twins))
+            added[label] = int(fresh.sum())
         return added
 
     def runs(self, label: str) -> list[Run]:
@@ -125,21 +130,17 @@ def _start(results: Results) -> float:
     return float(times.min().timestamp()) if len(times) else 0.0
 
 
-def _not_held(offered: Results, held: list[Results]) -> Results:
-    """The offered rows that the store lacks.
+def _not_held(offered: pd.DataFrame, held: list[Results]) -> "pd.Series[bool]":
+    """Which of the offered rows the store lacks.
 
     A dated row is recognised alone. Rows with no run or time may be equal by chance, so they
     are recognised only where the whole of an earlier import comes again, as in a file that grew.
     """
-    offered = offered.where(~row_keys(offered.table).isin(_dated_keys(held)))
+    stored = combine(held).table
+    left = offered[~row_keys(offered).isin(row_keys(stored[is_dated(stored)]))]
     for earlier in sorted(held, key=lambda results: -len(results.table)):
         undated = row_keys(earlier.table[~is_dated(earlier.table)])
-        keys = row_keys(offered.table)
+        keys = row_keys(left)
         if len(undated) and undated.isin(keys).all():
-            offered = offered.where(~keys.isin(undated))
-    return offered
-
-
-def _dated_keys(held: list[Results]) -> list[int]:
-    table = combine(held).table
-    return list(row_keys(table[is_dated(table)]))
+            left = left[~keys.isin(undated)]
+    return pd.Series(offered.index.isin(left.index), offered.index)

@@ -54,6 +54,11 @@ def listing(folder: Path) -> list[Path]:
         raise InputError(f"{folder}: cannot be read: {error.strerror}") from error
 
 
+def unfinished(root: Path) -> list[Path]:
+    """What writers have left under a temporary name: they were killed, or are still at work."""
+    return sorted(root.rglob(".*.tmp"))
+
+
 def read(file: Path) -> bytes:
     checksum, version, _ = file.name.split(".")
     if int(version[1:]) > VERSION:

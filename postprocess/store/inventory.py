@@ -7,9 +7,10 @@ import pandas as pd
 from rich.console import Console
 
 from shakedown.postprocess.fingerprints import warn_if_mixed
-from shakedown.postprocess.store import Run, Store
+from shakedown.postprocess.store import Run, Store, files
 from shakedown.postprocess.table import FAIL
 from shakedown.terminal import plain, print_table
+from shakedown.text import count, some
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +20,13 @@ def describe(store: Store) -> tuple[list[dict[str, Any]], bool]:
     runs, problems = store.inventory()
     for problem in problems:
         log.warning("%s", problem)
+    if left := files.unfinished(store.root):
+        log.warning(
+            "%s in the store, which no command reads; delete them unless a run or an import is "
+            "writing now: %s",
+            count(len(left), "unfinished file"),
+            some(left, most=3),
+        )
     warn_if_mixed(
         [f for run in runs if not run.standing.withdrawn for f in run.results.fingerprints]
     )

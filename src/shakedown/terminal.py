@@ -14,8 +14,14 @@ WIDTH = 100
 _LEAST_WIDTH = 80
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        # Rich would exit with status 1, which means a finding.
+        raise BrokenPipeError
+
+
 def open_console(stderr: bool = False) -> Console:
-    console = Console(stderr=stderr, highlight=False)
+    console = _Console(stderr=stderr, highlight=False)
     columns = shutil.get_terminal_size().columns if console.is_terminal else WIDTH
     console.width = max(_LEAST_WIDTH, min(WIDTH, columns))
     return console

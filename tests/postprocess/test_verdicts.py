@@ -145,7 +145,7 @@ def test_direction_from_unit_and_name(metric, unit, better):
 
 
 def test_pairs_see_through_a_drifting_machine():
-    machine = 100 * np.exp(np.cumsum(np.random.default_rng(1).normal(0, 0.15, 10)))
+    machine = np.geomspace(100, 200, 10)
     before, after = list(machine), list(machine * around(1.1))
     assert only_row(both(before, after)).verdict == "inconclusive"
 
