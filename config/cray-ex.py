@@ -36,7 +36,12 @@ site_configuration = {
                         {"name": "_rfm_gpu", "options": ["--gpus-per-node={num_gpus_per_node}"]}
                     ],
                     "extras": {
-                        "shakedown": {**SHARED, "nodes": 256, "memory_gib": 256, "software": GPU_SOFTWARE}
+                        "shakedown": {
+                            **SHARED,
+                            "nodes": 256,
+                            "memory_gib": 256,
+                            "software": GPU_SOFTWARE,
+                        }
                     },
                 },
             ],

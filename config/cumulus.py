@@ -8,7 +8,7 @@ from shakedown.config._alps import alps_system
 site_configuration = alps_system(
     "cumulus",
     "Cray XC40",
-    compilers=['gnu', 'intel'],
+    compilers=["gnu", "intel"],
     site={"nodes": 112, "memory_gib": 128},
-processor={"num_cpus": 72, "num_cpus_per_core": 2, "num_sockets": 2},
+    processor={"num_cpus": 72, "num_cpus_per_core": 2, "num_sockets": 2},
 )

@@ -8,7 +8,7 @@ from shakedown.config._alps import alps_system
 site_configuration = alps_system(
     "eos",
     "Cray XC30",
-    compilers=['intel', 'gnu', 'pgi'],
+    compilers=["intel", "gnu", "pgi"],
     site={"nodes": 736, "memory_gib": 64, "collective_ranks_per_node": 16},
-processor={"num_cpus": 32, "num_cpus_per_core": 2, "num_sockets": 2},
+    processor={"num_cpus": 32, "num_cpus_per_core": 2, "num_sockets": 2},
 )

@@ -28,7 +28,9 @@ class Environment:
 
     def __init__(self, name: str, stack: Path, repos: Sequence[str]) -> None:
         if not shutil.which("spack"):
-            raise InputError("there is no spack on PATH; add its bin folder, or use a module or path")
+            raise InputError(
+                "there is no spack on PATH; add its bin folder, or use a module or path"
+            )
         self._stack = stack
         shipped = sorted(file.parent.name for file in _SHIPPED.glob("*/spack.yaml"))
         self._is_ours = name in shipped
@@ -94,7 +96,9 @@ class Environment:
         if not capture:
             print(printable(f"$ {shlex.join(command)}"), file=sys.stderr, flush=True)
         output = subprocess.PIPE if capture else 2
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=output, text=True, check=False)
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, stdout=output, text=True, check=False
+        )
         if done.returncode:
             raise ShakedownError(
                 f"`spack {words[0]}` failed, as it says above; mend {self.folder / 'spack.yaml'} "

@@ -6,7 +6,6 @@ from shakedown.harness.plan import Answer
 from shakedown.harness.setting import setting
 from shakedown.harness.storage import OnFileSystem
 
-
 #: Points in a poloidal plane of the 90 by 640 grid, less the 90 that close its rings.
 CELLS = 32_359
 
@@ -61,7 +60,7 @@ class Gtc(Torus, pin_prefix=True):
 
 
 @rfm.simple_test
-class GtcIo(Torus, OnFileSystem, pin_prefix=True):
+class GtcIo(OnFileSystem, Torus, pin_prefix=True):
     """Every rank writes its particles to a restart file at every fourth step."""
 
     def place(self, nodes: int) -> Layout:

@@ -5,7 +5,6 @@ from shakedown.harness.layout import CannotRun, Layout, largest_divisor
 from shakedown.harness.plan import Answer
 from shakedown.harness.setting import setting
 
-
 #: Points in a poloidal plane of the 90 by 640 grid, less the 90 that close its rings.
 CELLS = 32_359
 

@@ -8,7 +8,6 @@ from shakedown.harness.layout import CannotRun, Layout, grid
 from shakedown.harness.plan import Answer
 from shakedown.harness.setting import setting
 
-
 ATOMS = 32_000
 #: One copy's total energy at the start, in kcal/mol. The thermostat moves it by about 1%.
 ENERGY = -25356.2

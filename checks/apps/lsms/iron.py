@@ -4,7 +4,6 @@ from shakedown.harness.benchmark import Benchmark
 from shakedown.harness.layout import Layout
 from shakedown.harness.plan import Answer
 
-
 ITERATIONS = 3
 #: By the radius of an atom's interaction zone, in bohr: its energy after those iterations, in Ry.
 ENERGY = {5.0: -2541.0, 8.5: -2541.0}

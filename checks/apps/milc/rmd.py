@@ -7,7 +7,6 @@ from shakedown.harness.layout import CannotRun, Layout
 from shakedown.harness.plan import Answer
 from shakedown.harness.setting import setting
 
-
 #: MILC lays its lattice out by the primes up to 53 alone.
 PRIMES = 2 * 3 * 5 * 7 * 11 * 13 * 17 * 19 * 23 * 29 * 31 * 37 * 41 * 43 * 47 * 53
 #: After the one trajectory below from a cold start. It varies with the random momenta.

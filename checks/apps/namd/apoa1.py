@@ -5,7 +5,6 @@ from shakedown.harness.layout import CannotRun, Layout
 from shakedown.harness.plan import Answer
 from shakedown.harness.setting import setting
 
-
 ATOMS = 92_224
 
 INPUT = """\
@@ -54,7 +53,7 @@ class NamdApoa1(Benchmark, pin_prefix=True):
 
     def place(self, nodes: int) -> Layout:
         layout = super().place(nodes)
-        if ATOMS < 50 * layout.ranks:
+        if 50 * layout.ranks > ATOMS:
             raise CannotRun(f"{layout.ranks:,} ranks would have under 50 atoms each")
         return layout
 

@@ -5,7 +5,6 @@ from shakedown.harness.layout import Layout
 from shakedown.harness.plan import Answer
 from shakedown.harness.setting import setting
 
-
 #: Frozen-core CCSD(T)/cc-pVDZ energy of one molecule, in hartree.
 WATER_ENERGY = -76.241
 ATOMS = (("O", 0, 0.1173), ("H", 0.7572, -0.4692), ("H", -0.7572, -0.4692))
@@ -51,7 +50,7 @@ class NwchemCluster(Benchmark, pin_prefix=True):
     molecules = setting(small=2, production=5)
 
     def all_molecules(self, layout: Layout) -> int:
-        return int(round(self.molecules * layout.nodes ** (1 / 8)))
+        return round(float(self.molecules * layout.nodes ** (1 / 8)))
 
     def inputs(self, layout: Layout) -> dict[str, str]:
         atoms = [

@@ -1,18 +1,18 @@
 import reframe as rfm
 
+from shakedown.harness.benchmark import Benchmark
 from shakedown.harness.layout import Layout
 from shakedown.harness.plan import Answer
 from shakedown.harness.script import scratch
 from shakedown.harness.setting import setting
 from shakedown.harness.storage import OnFileSystem
 
-
 #: 16 variables of 8 bytes, in each of 5 checkpoints.
 BYTES_A_POINT = 16 * 8 * 5
 
 
 @rfm.simple_test
-class S3dIo(OnFileSystem, pin_prefix=True):
+class S3dIo(OnFileSystem, Benchmark, pin_prefix=True):
     """S3D-IO, the public kernel: checkpoints to one file through PnetCDF. Scales weakly."""
 
     code, software = "s3d", "s3d-io"

@@ -55,7 +55,7 @@ class S3d(Solver, pin_prefix=True):
 
 
 @rfm.simple_test
-class S3dSaves(Solver, OnFileSystem, pin_prefix=True):
+class S3dSaves(OnFileSystem, Solver, pin_prefix=True):
     """The I/O case: it saves the whole field at every tenth step."""
 
     def place(self, nodes: int) -> Layout:

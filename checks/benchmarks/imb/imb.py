@@ -5,7 +5,6 @@ from shakedown.harness.layout import CannotRun, Layout
 from shakedown.harness.plan import Answer
 from shakedown.harness.setting import setting
 
-
 BENCHMARKS = ("PingPong", "Sendrecv", "Allreduce", "Alltoall", "Bcast", "Barrier")
 
 

@@ -1,6 +1,7 @@
 import reframe as rfm
 from reframe.core.builtins import parameter, run_after
 
+from shakedown.harness.benchmark import Benchmark
 from shakedown.harness.layout import CannotRun, Layout
 from shakedown.harness.plan import Answer
 from shakedown.harness.script import scratch
@@ -9,7 +10,7 @@ from shakedown.harness.storage import OnFileSystem
 
 
 @rfm.simple_test
-class Ior(OnFileSystem, pin_prefix=True):
+class Ior(OnFileSystem, Benchmark, pin_prefix=True):
     """Large sequential writes, then reads that are checked against them. Scales weakly."""
 
     code = "ior"

@@ -1,5 +1,6 @@
 import reframe as rfm
 
+from shakedown.harness.benchmark import Benchmark
 from shakedown.harness.layout import Layout
 from shakedown.harness.plan import Answer
 from shakedown.harness.script import scratch
@@ -8,7 +9,7 @@ from shakedown.harness.storage import OnFileSystem
 
 
 @rfm.simple_test
-class Mdtest(OnFileSystem, pin_prefix=True):
+class Mdtest(OnFileSystem, Benchmark, pin_prefix=True):
     """Creating, examining and removing files and directories. Scales weakly."""
 
     code = "mdtest"
@@ -16,7 +17,9 @@ class Mdtest(OnFileSystem, pin_prefix=True):
     spack = "ior"
     suites = ("olcf", "xdmod", "lanl", "maintenance", "acceptance")
     figures = tuple(
-        f"{kind}_{step}" for kind in ("file", "directory") for step in ("creation", "stat", "removal")
+        f"{kind}_{step}"
+        for kind in ("file", "directory")
+        for step in ("creation", "stat", "removal")
     )
     trial_seconds = 900
 

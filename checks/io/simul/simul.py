@@ -1,5 +1,6 @@
 import reframe as rfm
 
+from shakedown.harness.benchmark import Benchmark
 from shakedown.harness.layout import Layout
 from shakedown.harness.plan import Answer
 from shakedown.harness.script import scratch
@@ -8,7 +9,7 @@ from shakedown.harness.storage import OnFileSystem
 
 
 @rfm.simple_test
-class Simul(OnFileSystem, pin_prefix=True):
+class Simul(OnFileSystem, Benchmark, pin_prefix=True):
     """POSIX conformance: 21 operations from all ranks at once, on shared and on own files."""
 
     code = "simul"

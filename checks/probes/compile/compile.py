@@ -6,7 +6,6 @@ from shakedown.harness.plan import Answer
 from shakedown.harness.setting import setting
 from shakedown.harness.software import find_on_path
 
-
 HEADERS = "".join(f"#include <{name}.h>\n" for name in ("math", "stdio", "stdlib", "string"))
 
 PART = """{headers}

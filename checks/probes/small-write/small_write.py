@@ -7,7 +7,7 @@ from shakedown.harness.storage import OnFileSystem
 
 
 @rfm.simple_test
-class SmallWrite(ByteCopy, OnFileSystem, pin_prefix=True):
+class SmallWrite(OnFileSystem, ByteCopy, pin_prefix=True):
     """A file system's cost for each call: a file written one byte at a time."""
 
     code = "small-write"

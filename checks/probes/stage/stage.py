@@ -1,5 +1,6 @@
 import reframe as rfm
 
+from shakedown.harness.benchmark import Benchmark
 from shakedown.harness.layout import Layout
 from shakedown.harness.plan import Answer
 from shakedown.harness.script import scratch
@@ -7,12 +8,11 @@ from shakedown.harness.setting import setting
 from shakedown.harness.site import FileSystem
 from shakedown.harness.storage import OnFileSystem
 
-
 FILES = 4
 
 
 @rfm.simple_test
-class Stage(OnFileSystem, pin_prefix=True):
+class Stage(OnFileSystem, Benchmark, pin_prefix=True):
     """Stage-in from a partition's first file system to each of its others, and stage-out again.
 
     With no other, it stages to the node's temporary folder.

@@ -48,7 +48,9 @@ def demo(out: Path, trials: int | None, install: bool, output_format: str) -> No
     store = Store(out / "store")
     if store.runs("off"):
         notes.print(plain(f"The comparison will include the earlier runs in {store.root}."))
-    request = Request(Order(variants=experiment.variants), system="generic", suites=["quick"], trials=trials)
+    request = Request(
+        Order(variants=experiment.variants), system="generic", suites=["quick"], trials=trials
+    )
     outcome = measure(request, store, out / "work")
     show_outcome(outcome, notes)
     if outcome.troubles:

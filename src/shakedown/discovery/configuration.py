@@ -19,7 +19,9 @@ def discover() -> tuple[dict[str, Any], list[str]]:
     """The configuration, and what the user should know about it."""
     name, scheduler, launcher, found = _scheduler()
     kept = queues.distinct(found)
-    notes = [f"{q.name} is left out: another partition has its nodes" for q in found if q not in kept]
+    notes = [
+        f"{q.name} is left out: another partition has its nodes" for q in found if q not in kept
+    ]
     notes += [
         f"{queue.name or 'the default queue'} has nodes of several kinds; the smallest is assumed"
         for queue in kept
@@ -49,7 +51,9 @@ def _scheduler() -> tuple[str, str, str, list[Queue]]:
     """The system's name, ReFrame's scheduler and launcher, and the queues."""
     name = socket.gethostname().split(".")[0]
     if shutil.which("sbatch") and (report := host.ask("sinfo", "-hN", "-o", queues.SINFO_FORMAT)):
-        settings = dict(re.findall(r"(?m)^(\w+) += (\S+)", host.ask("scontrol", "show", "config") or ""))
+        settings = dict(
+            re.findall(r"(?m)^(\w+) += (\S+)", host.ask("scontrol", "show", "config") or "")
+        )
         # Without accounting there is no sacct for ReFrame to ask.
         accounts = "slurmdbd" in settings.get("AccountingStorageType", "")
         direct = settings.get("MpiDefault", "none") not in ("none", "(null)")
@@ -63,19 +67,25 @@ def _scheduler() -> tuple[str, str, str, list[Queue]]:
         found = queues.from_pbsnodes(report)
     else:
         cpus = host.processor()
-        shape = Shape(cpus["num_cpus"], 1, cpus.get("num_sockets", 1), host.memory_gib(), host.gpus())
+        shape = Shape(
+            cpus["num_cpus"], 1, cpus.get("num_sockets", 1), host.memory_gib(), host.gpus()
+        )
         return name, "local", host.mpi_launcher(), [Queue("", {name: shape})]
     if not found:
         raise ShakedownError("the scheduler reports no partition that is up; try again when one is")
     return name, scheduler, launcher, found
 
 
-def _partition(queue: Queue, scheduler: str, launcher: str, environ: str, of: int) -> dict[str, Any]:
+def _partition(
+    queue: Queue, scheduler: str, launcher: str, environ: str, of: int
+) -> dict[str, Any]:
     shape, is_slurm = queue.shape, scheduler in ("slurm", "squeue")
     option = "--partition=" if is_slurm else "-q "
     site = {
         "nodes": len(queue.nodes),
-        "usable_nodes_command": queues.PBS_USABLE_NODES if scheduler in ("pbs", "torque") and of == 1 else "",
+        "usable_nodes_command": queues.PBS_USABLE_NODES
+        if scheduler in ("pbs", "torque") and of == 1
+        else "",
         "memory_gib": shape.memory_gib,
         "max_job_minutes": queue.max_minutes,
         "filesystems": host.filesystems(),

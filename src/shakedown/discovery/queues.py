@@ -36,7 +36,9 @@ def from_sinfo(report: str) -> list[Queue]:
     """From `sinfo -N` in SINFO_FORMAT; the default partition first."""
     queues: dict[str, Queue] = {}
     for line in sorted(report.splitlines(), key=lambda line: "*|" not in line):
-        name, node, state, cpus, sockets, threads, memory, limit, gres, features = line.split("|", 9)
+        name, node, state, cpus, sockets, threads, memory, limit, gres, features = line.split(
+            "|", 9
+        )
         if state == "up" and cpus.isdigit() and int(cpus):
             gpus = sum(map(int, re.findall(r"(?:^|,)gpu(?::[^:,(]+)?:(\d+)", gres)))
             knl = "knl" in features.lower().split(",")

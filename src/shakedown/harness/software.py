@@ -64,7 +64,7 @@ def setup_commands(check: "Benchmark", program: Program) -> list[str]:
 def _locate(check: "Benchmark", named: Software | None, program: Program) -> None:
     entry = named or Software()
     name = check.software or check.code
-    how = f"software[{name!r}] in the site's configuration"
+    how = f"the site's software[{name!r}]"
     stack = stack_folder(check.site, check.current_partition.fullname)
     manifest = read_manifest(stack)
     elsewhere = check.program or entry.path or entry.source or entry.module

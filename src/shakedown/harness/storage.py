@@ -1,17 +1,23 @@
-"""The base of the checks that run on each of a partition's file systems."""
+"""For the checks that run on each of a partition's file systems."""
 
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from reframe.core import runtime
 from reframe.core.builtins import parameter
 
 from shakedown.errors import InputError
-from shakedown.harness.benchmark import Benchmark
 from shakedown.harness.filesystem import filesystem_type
 from shakedown.harness.layout import CannotRun, Layout
 from shakedown.harness.partition import site_of
 from shakedown.harness.site import FileSystem
+
+if TYPE_CHECKING:
+    from shakedown.harness.benchmark import Benchmark as _Plugin
+else:
+    # ReFrame lets a test have only one test among its bases.
+    from reframe import RegressionTestPlugin as _Plugin
 
 #: Stands in where a partition declares none: the file system that jobs are staged on.
 PREFIX = "prefix"
@@ -27,7 +33,9 @@ def declared_names() -> list[str]:
     return list(dict.fromkeys(names)) or [PREFIX]
 
 
-class OnFileSystem(Benchmark):
+class OnFileSystem(_Plugin):
+    """Name it before the check's base class."""
+
     filesystem = parameter(declared_names())
 
     def scratch_systems(self) -> list[FileSystem]:

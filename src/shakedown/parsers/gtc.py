@@ -44,7 +44,9 @@ def _fortran(text: str) -> Reading:
         if (found := re.search(rf"(?i)\b{key}\s*=\s*(\d+)", text))
     }
     difference = last(rf"^ *Difference:[ :]*({NUMBER})", text)
-    applies = "Unverifiable" not in text and echoed.get("steps", _BENCHMARK_STEPS) == _BENCHMARK_STEPS
+    applies = (
+        "Unverifiable" not in text and echoed.get("steps", _BENCHMARK_STEPS) == _BENCHMARK_STEPS
+    )
     if difference and applies and not number(difference[1]) < _TOLERANCE:
         raise BadOutput(f"wrong answer: it differs from GTC's own by {difference[1]}")
     return Reading(figures + [Figure(name, value) for name, value in echoed.items()])

@@ -8,7 +8,9 @@ from shakedown.reading import BadOutput, Figure, Reading, is_number, last, numbe
 def parse(text: str) -> Reading:
     refuse(r"^\|\|Ax-b\|\|.*FAILED.*|^.*HPL ERROR.*", text)
     for outcome in ("failed residual checks", "skipped because of illegal input"):
-        tally = require(rf"(\d+) tests (?:completed and )?{outcome}", text, "closing tally of tests")
+        tally = require(
+            rf"(\d+) tests (?:completed and )?{outcome}", text, "closing tally of tests"
+        )
         if int(tally[1]):
             raise BadOutput(tally[0])
     require(r"^\|\|Ax-b\|\|.*PASSED", text, "residual check")

@@ -38,7 +38,9 @@ def _execution(text: str) -> list[Figure]:
     figures = [Figure(f"{name}_bandwidth", rate, "MiB/s", "higher") for name, rate in best.items()]
     counts = {"ranks": "#Tasks", "mebibytes": "aggs(MiB)"}
     row = rows[-1][1]
-    return figures + [Figure(n, number(row[k])) for n, k in counts.items() if is_number(row.get(k, ""))]
+    return figures + [
+        Figure(n, number(row[k])) for n, k in counts.items() if is_number(row.get(k, ""))
+    ]
 
 
 def _rows(header: str, body: str) -> list[tuple[str, dict[str, str]]]:

@@ -2,7 +2,17 @@
 
 import re
 
-from shakedown.reading import NUMBER, BadOutput, Figure, Reading, is_number, last, number, refuse, require
+from shakedown.reading import (
+    NUMBER,
+    BadOutput,
+    Figure,
+    Reading,
+    is_number,
+    last,
+    number,
+    refuse,
+    require,
+)
 
 _LOOP = rf"^Loop time of ({NUMBER}) on (\d+) procs.* for (\d+) steps with (\d+) atoms"
 _RATES = {"timesteps/s": "timestep_rate", "ns/day": "simulation_rate"}

@@ -2,7 +2,17 @@
 
 import re
 
-from shakedown.reading import NUMBER, BadOutput, Figure, Reading, last, number, refuse, require, slug
+from shakedown.reading import (
+    NUMBER,
+    BadOutput,
+    Figure,
+    Reading,
+    last,
+    number,
+    refuse,
+    require,
+    slug,
+)
 
 _ROW = rf"(?m)^ *((?:Directory|File|Tree) \w+) *:? +({NUMBER}(?:[ \t]+{NUMBER})*)[ \t]*$"
 

@@ -85,6 +85,5 @@ def _require_known_variables(warnings: list[str], classes: set[str]) -> None:
     unset = {m[1]: set(m[2].split(", ")) for m in map(_NOT_SET.match, warnings) if m}
     if classes and (unknown := set.intersection(*(unset.get(name, set()) for name in classes))):
         raise InputError(
-            f"no selected check has the variable {some(sorted(unknown))}; "
-            "docs/checks.md lists them"
+            f"no selected check has the variable {some(sorted(unknown))}; docs/checks.md lists them"
         )
