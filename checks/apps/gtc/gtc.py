@@ -3,7 +3,7 @@ import reframe as rfm
 from shakedown.harness.benchmark import Benchmark
 from shakedown.harness.layout import Layout, largest_divisor
 from shakedown.harness.plan import Answer
-from shakedown.harness.setting import setting
+from shakedown.harness.setting import Setting, setting
 from shakedown.harness.storage import OnFileSystem
 
 #: Points in a poloidal plane of the 90 by 640 grid, less the 90 that close its rings.
@@ -23,16 +23,14 @@ class Torus(Benchmark):
     #: A multiple of 4, at which diagnostics are taken.
     steps = setting(small=8, production=40)
 
-    def snapshots(self) -> int:
-        return 1
-
     def inputs(self, layout: Layout) -> dict[str, str]:
         planes = largest_divisor(layout.ranks, at_most=64)
         copies = layout.ranks // planes
         values = {
             "irun": 0,
             "mstep": self.steps,
-            "msnap": self.snapshots(),
+            # One restart file, at the end: the NERSC benchmark cannot write one earlier.
+            "msnap": 1,
             "ndiag": 4,
             "micell": self.particles * copies,
             "mecell": self.particles * copies,
@@ -61,14 +59,13 @@ class Gtc(Torus, pin_prefix=True):
 
 @rfm.simple_test
 class GtcIo(OnFileSystem, Torus, pin_prefix=True):
-    """Every rank writes its particles to a restart file at every fourth step."""
+    """Every rank writes its particles to a restart file after only four steps."""
+
+    steps = Setting(4)
 
     def place(self, nodes: int) -> Layout:
         self.require_one_view(nodes)
         return super().place(nodes)
-
-    def snapshots(self) -> int:
-        return int(self.steps // 4)
 
     def before_trial(self, layout: Layout) -> list[str]:
         return ['cp gtc.input "$scratch0"', 'cd "$scratch0"']

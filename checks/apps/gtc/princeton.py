@@ -56,6 +56,9 @@ class GtcPrinceton(Benchmark, pin_prefix=True):
     def arguments(self, layout: Layout) -> list[str]:
         return ["torus.txt", str(self.per_cell(layout)), str(self.planes(layout))]
 
+    def before_trial(self, layout: Layout) -> list[str]:
+        return ["mkdir MOMENTS PHIDEN RESTART"]
+
     def answers(self, layout: Layout) -> dict[str, Answer]:
         particles = CELLS * self.particles * layout.ranks
         return {

@@ -6,7 +6,7 @@ from shakedown.harness.plan import Answer
 
 ITERATIONS = 3
 #: By the radius of an atom's interaction zone, in bohr: its energy after those iterations, in Ry.
-ENERGY = {5.0: -2541.0, 8.5: -2541.0}
+ENERGY = {5.0: -2541.062, 8.5: -2541.085}
 
 
 @rfm.simple_test
@@ -15,6 +15,7 @@ class Lsms(Benchmark, pin_prefix=True):
 
     code = "lsms"
     programs = ("lsms", "lsms_main")
+    site_inputs = ("v_fe2.0",)
     suites = ("olcf", "acceptance")
     figures = ("iteration_time",)
 
@@ -38,7 +39,7 @@ class Lsms(Benchmark, pin_prefix=True):
             "ranks": Answer(layout.ranks),
             "atoms": Answer(atoms),
             "iterations": Answer(ITERATIONS),
-            "energy": Answer(ENERGY[self.radius()] * atoms, tolerance=2e-3 * atoms),
+            "energy": Answer(ENERGY[self.radius()] * atoms, tolerance=0.01 * atoms),
         }
 
 

@@ -10,7 +10,7 @@ from shakedown.harness.setting import setting
 #: MILC lays its lattice out by the primes up to 53 alone.
 PRIMES = 2 * 3 * 5 * 7 * 11 * 13 * 17 * 19 * 23 * 29 * 31 * 37 * 41 * 43 * 47 * 53
 #: After the one trajectory below from a cold start. It varies with the random momenta.
-PLAQUETTE = 2.5
+PLAQUETTE = 2.9036
 
 INPUT = """\
 prompt 0
@@ -70,7 +70,7 @@ class Milc(Benchmark, pin_prefix=True):
 
     def answers(self, layout: Layout) -> dict[str, Answer]:
         sites = self.edge**4 * layout.ranks
-        plaquette = Answer(PLAQUETTE, tolerance=0.002 + 0.5 / sites**0.5)
+        plaquette = Answer(PLAQUETTE, tolerance=0.002 + 0.25 / sites**0.5)
         return {
             "ranks": Answer(layout.ranks),
             "spatial_plaquette": plaquette,

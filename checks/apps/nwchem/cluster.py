@@ -6,7 +6,7 @@ from shakedown.harness.plan import Answer
 from shakedown.harness.setting import setting
 
 #: Frozen-core CCSD(T)/cc-pVDZ energy of one molecule, in hartree.
-WATER_ENERGY = -76.241
+WATER_ENERGY = -76.241041
 ATOMS = (("O", 0, 0.1173), ("H", 0.7572, -0.4692), ("H", -0.7572, -0.4692))
 
 INPUT = """\
