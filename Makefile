@@ -8,7 +8,7 @@ demo: $(READY)
 	$(BIN)/shakedown demo --install
 
 test: lint typecheck
-	$(BIN)/python -m shakedown.demo.programs
+	$(BIN)/python tests/provide.py
 	$(BIN)/pytest
 
 lint: $(READY)

@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from shakedown import cli
 from shakedown.demo import programs
+from slurm import four_nodes
 from support import Done
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -21,6 +22,21 @@ def own_folder(tmp_path, monkeypatch):
     """Each test works in an empty folder, with an empty store."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SHAKEDOWN_STORE", str(tmp_path / "store"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.delenv("SHAKEDOWN_CHECKS", raising=False)
+
+
+@pytest.fixture(scope="module")
+def four_node_slurm():
+    with four_nodes():
+        yield
+
+
+@pytest.fixture
+def cluster(four_node_slurm, command):
+    """The four nodes, with the configuration that `init` writes for them."""
+    assert command("init").status == 0
 
 
 @pytest.fixture

@@ -15,7 +15,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from shakedown.discovery import host
+
 ROOT = Path(__file__).parent.parent
+#: Where provide.py puts the programs that are in no Debian package.
+TOOLS = ROOT / "build" / "tools"
 SHAKEDOWN = str(Path(sys.executable).with_name("shakedown"))
 REFRAME = str(Path(sys.executable).with_name("reframe"))
 
@@ -58,6 +62,12 @@ def unavailable(reason):
 def need(*names):
     if not any(map(shutil.which, names)):
         unavailable(f"{names[0]} is not on PATH")
+
+
+def tool(path):
+    if not (TOOLS / path).exists():
+        unavailable(f"{TOOLS / path} is absent; `make test` installs it")
+    return TOOLS / path
 
 
 def shared_data(name):
@@ -121,10 +131,28 @@ def path_without_mpi(folder):
     return str(folder)
 
 
-def site_config(**partition):
+def local_config(**site):
+    """This machine, with things said of it in extras["shakedown"]."""
+    here = {"launcher": host.mpi_launcher(), "processor": host.processor()}
+    return site_config(
+        scheduler="local", **here, env_vars=host.env_vars(), extras={"shakedown": site}
+    )
+
+
+def dry_run(command, *arguments):
+    """The plan's jobs. Each that has a script has its text too."""
+    done = command("run", "--dry-run", "--format", "json", "--prefix", "dry", *arguments)
+    assert done.status == 0, done.err
+    assert not Path("store").exists()
+    return [{**j, "text": j["script"] and Path(j["script"]).read_text()} for j in done.json["jobs"]]
+
+
+def site_config(environments=(), **partition):
     """A ReFrame configuration with one partition, `demo:batch`."""
-    batch = {"name": "batch", "environs": ["builtin"], **partition}
+    environs = [environ["name"] for environ in environments] or ["builtin"]
+    batch = {"name": "batch", "environs": environs, **partition}
     system = {"name": "demo", "hostnames": [".*"], "partitions": [batch]}
     configuration = {"systems": [system], "general": [{"poll_rate_min": 2, "poll_rate_max": 2}]}
+    configuration["environments"] = list(environments)
     Path("site.py").write_text(f"site_configuration = {configuration}")
     return ["-C", "site.py"]

@@ -43,7 +43,11 @@ def test_the_rank_grid():
 
 @pytest.mark.parametrize("variants", [1, 2, 3, 5])
 def test_the_order_of_variants_is_balanced(variants):
-    order = list(Plan.executions(SimpleNamespace(variants=[None] * variants, trials=2 * variants)))
+    order = list(
+        Plan.executions(
+            SimpleNamespace(variants=[None] * variants, trials=2 * variants, first_trial=1)
+        )
+    )
     warm_up, trials = order[:variants], order[variants:]
     assert [(e.trial, e.variant) for e in warm_up] == [(0, v) for v in range(variants)]
     places = Counter((e.variant, index % variants) for index, e in enumerate(trials))

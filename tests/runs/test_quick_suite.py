@@ -34,7 +34,9 @@ def test_before_and_after(command):
     figures = command("parse", "lammps", output, "--format", "json").json["metrics"]
     assert figures[0]["value"] == table.query("code == 'lammps'")["value"].iloc[1]
 
-    command("run", "--label", "after", "--trials", 2, "--code", "lammps,syscall", "--", *SMALL)
+    command(
+        "run", "--label", "after", "--trials", 2, "--like", "before", "--code", "lammps,syscall"
+    )
     done = command("compare", "before", "after", "--format", "json")
     rows = {row["code"]: row for row in done.json["rows"]}
     assert [code for code in CODES if rows[code]["verdict"] == "missing"] == CODES[1:3]
@@ -48,7 +50,19 @@ def test_before_and_after(command):
 
 
 def test_plain_reframe_logs_every_trial(tmp_path):
-    options = ["-C", "config/generic.py", "-c", "checks", "-R", "-r", "-S", "trials=2", *SMALL]
+    options = [
+        "-C",
+        "config/generic.py",
+        "-c",
+        "checks",
+        "-R",
+        "-r",
+        "-t",
+        "quick",
+        "-S",
+        "trials=2",
+        *SMALL,
+    ]
     options += ["--prefix", tmp_path, "--report-file", tmp_path / "report.json"]
     done = spawn(*options, program=REFRAME, cwd=ROOT)
     assert done.status == 0, done.out
@@ -94,7 +108,8 @@ def test_lammps_must_use_every_rank(command):
     done = command("run", "--variant", variant, "--code", "lammps", "--trials", 1, "--", *SMALL)
     if "%ranks_per_node=1" in done.out:
         pytest.skip("this machine has one core")
-    assert causes("apart")[0].startswith("wrong answer: ranks is 1")
+    # Their lines may be shuffled, so which answer is first found wanting varies.
+    assert re.match("wrong answer: ranks is 1|no energy", causes("apart")[0])
 
 
 def test_nwchem_must_give_the_right_answer(command):
@@ -103,7 +118,7 @@ def test_nwchem_must_give_the_right_answer(command):
     for name, basis in {"cheap": "sto-3g", "broken": "no-such-basis"}.items():
         Path(f"{name}.nw").write_text(original.replace("cc-pvtz", basis))
         variants += rewriting(name, "water.nw", Path(f"{name}.nw").absolute())
-    assert command("run", *variants, "--code", "nwchem", "--trials", 1, "--", *ONE_RANK).status == 1
+    assert command("run", *variants, "--trials", 1, "--", "-n", "Water", *ONE_RANK).status == 1
     cheap, broken = causes("cheap", "broken")
     assert cheap.startswith("wrong answer: energy is -75.0")
     assert "basis" in broken

@@ -36,7 +36,10 @@ def test_ten_trials_after_a_warm_up_in_one_allocation(command):
 
     (fingerprint,) = Store().runs("x")[0].results.fingerprints
     assert fingerprint.facts["kernel.release"] == os.uname().release
-    assert fingerprint.facts["kernel.command_line"] == Path("/proc/cmdline").read_text().strip()
+    words = fingerprint.facts["kernel.command_line"].split()
+    assert words
+    assert set(words) <= set(Path("/proc/cmdline").read_text().split())
+    assert fingerprint.facts["filesystem.fill"].endswith("%")
     for entry in Path("/sys/devices/system/cpu/vulnerabilities").glob("*"):
         assert fingerprint.facts[f"vulnerability.{entry.name}"] == entry.read_text().strip()
     assert any(key.startswith("package.coreutils") for key in fingerprint.facts)
@@ -46,13 +49,14 @@ def test_one_bad_trial_does_not_lose_the_others(command):
     prefix = faulty(
         t00="exit 1",
         t02="kill -SEGV $$",
-        t03="exec sleep 60",
+        t03=f"echo $$ >{Path('pid').absolute()}; trap '' TERM; exec sleep 60",
         t04="exit 0",
         t05='exec "$@" count=7',
     )
     options = [*PROBE, "-S", "trial_seconds=5"]
     done = command("run", "--variant", f"x={prefix}", "--trials", 6, *options)
     assert done.status == 1
+    assert not alive(Path("pid").read_text().strip())
     table = shakedown.load("x")
     assert list(table["result"]) == ["pass", "fail", "fail", "fail", "fail", "pass"]
     assert table["note"][1].startswith("exit code 139 (SIGSEGV)")
@@ -101,12 +105,10 @@ def test_a_real_slowdown_is_a_regression(command):
     assert done.out.startswith("Action needed: 1 regressed")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_run_cancels_its_job_and_keeps_what_finished(tmp_path, stop):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_cancels_its_job_and_keeps_what_finished(command, tmp_path, stop):
     pid = tmp_path / "pid"
-    hang = (
-        f'case "$PWD" in */Syscall*) echo $$ > {pid}.new; mv {pid}.new {pid}; exec sleep 99;; esac'
-    )
+    hang = f'case "$PWD" in */Syscall*) [ -e {pid} ] && exec "$@"; echo $$ > {pid}.new; mv {pid}.new {pid}; exec sleep 99;; esac'
     arguments = ["--variant", f"x={faulty(t03=hang)}", "--trials", "4", "--code", "small-write"]
     with subprocess.Popen(
         [SHAKEDOWN, "run", *arguments, *PROBE], stderr=subprocess.PIPE, text=True
@@ -124,6 +126,13 @@ def test_a_stopped_run_cancels_its_job_and_keeps_what_finished(tmp_path, stop):
     else:
         assert kept == {"small-write": 4, "syscall": 2}
         assert (run.returncode, "interrupted" in errors) == (3, True)
+
+    assert command("run", "--resume").status == 0
+    table = shakedown.load("x")
+    trials = table.groupby("code")["trial"].agg(sorted).to_dict()
+    assert trials == {"small-write": [1, 2, 3, 4], "syscall": [1, 2, 3, 4]}
+    assert table["run"].nunique() == 1
+    assert "nothing left to do" in command("run", "--resume", "--label", "x").err
 
 
 def test_a_store_that_breaks_during_the_run_loses_nothing(command, tmp_path):

@@ -4,17 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from support import SMALL, path_without_mpi, site_config
+from support import SMALL, dry_run, path_without_mpi, site_config
 
 NODE = {"num_cpus": 32, "num_cpus_per_core": 2}
 
 
 def scripts(command, *arguments):
-    done = command("run", "--dry-run", "--format", "json", "--prefix", "dry", *arguments)
-    assert done.status == 0, done.err
-    assert not Path("store").exists()
-    jobs = [job for job in done.json["jobs"] if job["script"]]
-    return {(job["code"], job["nodes"]): Path(job["script"]).read_text() for job in jobs}
+    return {(j["code"], j["nodes"]): j["text"] for j in dry_run(command, *arguments) if j["text"]}
 
 
 @pytest.fixture
@@ -23,14 +19,15 @@ def bare_machine(tmp_path, monkeypatch):
 
 
 def test_what_cannot_run_is_listed_skipped_and_dry_run(command, bare_machine):
-    checks = {check["code"]: check for check in command("list", "--format", "json").json["checks"]}
+    listed = command("list", "--suite", "quick", "--format", "json").json["checks"]
+    checks = {check["code"]: check for check in listed}
     assert [code for code, check in checks.items() if check["available"]] == [
         "small-write",
         "syscall",
     ]
     assert checks["lammps"]["reason"].startswith("no lmp or lmp_mpi or lmp_serial on PATH")
-    assert (checks["lammps"]["name"], checks["lammps"]["suites"]) == ("LammpsMelt", ["quick"])
-    assert "lmp -in in.melt" in scripts(command, "--code", "lammps")["lammps", 1]
+    assert (checks["lammps"]["name"], checks["lammps"]["suites"][0]) == ("LammpsMelt", "quick")
+    assert "lmp -in in.melt" in scripts(command)["lammps", 1]
 
     refused = command("run", "--label", "x", "--code", "lammps")
     assert (refused.status, "no lmp" in refused.err) == (2, True)
@@ -63,10 +60,14 @@ def test_layout_comes_from_the_partition(command, scheduler, launcher, directive
 
 def test_a_misspelt_extra_and_a_missing_topology_are_named(command):
     site = site_config(scheduler="torque", launcher="alps", extras={"shakedown": {"ndoes": 4}})
-    done = command("list", *site)
+    done = command("list", "--code", "syscall", *site)
     assert (done.status, "ndoes" in done.err) == (2, True)
     site = site_config(scheduler="torque", launcher="alps")
-    assert "no processor topology" in command("list", *site, "--format", "json").out
+    assert "no processor topology" in command("list", "--code", "milc", *site).out
+    site = site_config(
+        scheduler="torque", launcher="alps", extras={"shakedown": {"software": {"lamps": {}}}}
+    )
+    assert "'lamps'; write 'lammps'" in command("list", "--code", "syscall", *site).err
 
 
 @pytest.mark.parametrize(
@@ -98,8 +99,8 @@ def test_a_check_that_fails_to_load_is_an_error(command, source):
         (["--variant", "a='"], "quotes"),
         (["--label", "a", "--scale", "1,,2"], "not a size"),
         (["--label", "a", "--scale", "9"], "1 usable node; --scale 9 asks for more"),
-        (["--label", "a", "--suite", "quik"], "the suites are: quick"),
-        (["--label", "a", "--code", "syscall,lamps"], "the codes are: lammps"),
+        (["--label", "a", "--suite", "quik"], "olcf, quick"),
+        (["--label", "a", "--code", "syscall,lamps"], "lammps, lsms"),
         (["--label", "a", "--", "-n", "Nothing"], "no check matches"),
         (["--label", "a", "--", "--no-such-option"], "--no-such-option"),
         (["--label", "a", "--", "-S", "trials=0"], "at least one trial"),
@@ -107,6 +108,12 @@ def test_a_check_that_fails_to_load_is_an_error(command, source):
         (["--label", "a", "--", "--dry-run"], "--dry-run"),
         (["--label", "a", "--system", "titanic"], "titanic"),
         (["--label", "a", "-C", "absent.py"], "absent.py: no such"),
+        (["--label", "a", "--account", "x\ny"], "control character"),
+        (["--label", "a", "--account", "x"], "--account needs Slurm"),
+        (["--label", "a", "--nodelist", "n[1-"], "not a list of nodes"),
+        (["--label", "a", "--like", "b"], "no label 'b'"),
+        (["--label", "a", "--like", "b", "--scale", "2"], "leave out --scale"),
+        (["--resume"], "no run under"),
         (["--label", "a", "--prefix", "a b"], "another folder with --prefix"),
     ],
 )

@@ -1,131 +1,125 @@
-"""Sizes, placement and the fingerprint on a real Slurm: four nodes, on loopback."""
+"""From `init` to a verdict on a real Slurm, and what can go wrong there."""
 
 import getpass
-import os
-import socket
+import signal
 import subprocess
-import tempfile
-from contextlib import ExitStack
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 import shakedown
-from support import SHAKEDOWN, SMALL, need, script, site_config, spawn, wait_until
+from slurm import drained, slurm
+from support import SHAKEDOWN, SMALL, need, script, wait_until
 
-CONFIG = """\
-ClusterName=shakedown
-SlurmctldHost={host}(127.0.0.1)
-SlurmctldPort={ports[0]}
-SlurmUser={user}
-SlurmdUser={user}
-AuthInfo=socket={home}/munge.sock
-CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
-StateSaveLocation={home}
-SlurmctldPidFile={home}/slurmctld.pid
-SlurmdPidFile={home}/%n.pid
-SlurmdSpoolDir={home}/spool-%n
-TmpFS={home}/tmp-%n
-ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
-SelectType=select/cons_tres
-SelectTypeParameters=CR_Core
-SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0
-MpiDefault=pmix
-NodeName=n[1-4] NodeHostname={host} NodeAddr=127.0.0.1 Port=[{node_ports}] CPUs=1 RealMemory=500
-PartitionName=batch Nodes=ALL Default=YES State=UP
-"""
-OPEN_MPI = {"btl": "self,tcp", "pml": "ob1", "btl_tcp_if_include": "lo", "mpi_yield_when_idle": "1"}
+pytestmark = pytest.mark.usefixtures("cluster")
+
+MELT = ["--suite", "quick", "--code", "lammps"]
 
 
-def free_ports(count):
-    with ExitStack() as stack:
-        servers = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [server.getsockname()[1] for server in servers]
+def sizes(label):
+    return shakedown.load(label)["nodes"].value_counts().to_dict()
 
 
-def slurm(program, *arguments):
-    return spawn(*arguments, program=program).out.split()
+@contextmanager
+def hung_in_its_second_trial(*options):
+    """A run of two probes, of which the first hangs once."""
+    hung = Path("hung").absolute()
+    once = f"[ -e {hung} ] || {{ touch {hung}; exec sleep 99; }}"
+    prefix = script(Path("hang.sh"), f'case "$PWD" in */trials/02-*) {once};; esac; exec "$@"')
+    arguments = ["--variant", f"x=./{prefix}", "--code", "small-write,syscall", "--trials", "3"]
+    with subprocess.Popen([SHAKEDOWN, "run", *arguments, *options, "--", *SMALL]) as run:
+        wait_until(hung.exists)
+        yield run
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    with ExitStack() as stack:
-        patch = stack.enter_context(pytest.MonkeyPatch.context())
-        patch.setenv("PATH", f"{os.environ['PATH']}:/usr/sbin")
-        for program in ("slurmctld", "slurmd", "munged", "lmp"):
-            need(program)
-        # Not pytest's folder, whose path may be too long for a socket.
-        home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        ports = free_ports(5)
-        (home / "slurm.conf").write_text(
-            CONFIG.format(
-                host=socket.gethostname().split(".")[0],
-                user=getpass.getuser(),
-                home=home,
-                ports=ports,
-                node_ports=",".join(map(str, ports[1:])),
-            )
+def test_before_and_after_at_every_size(command):
+    done = command("run", "--label", "a", *MELT, "--scale", "1,2,100%", "--trials", 2, "--", *SMALL)
+    assert done.status == 0, done
+    assert sizes("a") == {1: 2, 2: 2, 4: 2}
+    assert set(shakedown.load("a").query("nodes == 4")["nodelist"]) == {"n[1-4]"}
+
+    # With a node down, the largest size is not silently replaced by a smaller one.
+    with drained("n4"):
+        done = command("run", "--label", "b", "--like", "a")
+        assert (done.status, sizes("b")) == (1, {1: 2, 2: 2})
+        assert "Cannot repeat" in done.out
+        assert "3 usable nodes" in " ".join(done.out.split())
+        done = command("run", "--label", "c", *MELT, "--scale", "100%", "--trials", 1, "--", *SMALL)
+        assert sizes("c") == {3: 1}
+        assert "only 3 of the 4 nodes" in done.err
+    rows = command("compare", "a", "b", "--format", "json").json["rows"]
+    assert {row["nodes"]: row["n_new"] for row in rows} == {1: 2, 2: 2, 4: 0}
+    assert (rows[0]["nodes"], rows[0]["verdict"]) == (4, "missing")
+
+
+def test_a_node_that_differs_is_named_and_a_reservation_is_honoured(command):
+    need("mpicc")
+    reservation = ["reservationname=checkout", "starttime=now", "duration=10", "flags=maint"]
+    slurm("scontrol", "create", *reservation, "nodes=n[2-4]", f"users={getpass.getuser()}")
+    odd = script(Path("odd.sh"), '[ $SLURMD_NODENAME = n3 ] && export LOADEDMODULES=old; exec "$@"')
+    options = ["--code", "jitter,tcp-connect", "--scale", "2,100%", "--reservation", "checkout"]
+    try:
+        done = command(
+            "run", "--variant", f"x=./{odd}", *options, "--trials", 1, "--", "-S", "rounds=5"
         )
-        patch.setenv("SLURM_CONF", str(home / "slurm.conf"))
-        (home / "munge.key").write_bytes(os.urandom(128))
-        (home / "munge.key").chmod(0o600)
-
-        def start(*command):
-            daemon = stack.enter_context(subprocess.Popen(command))
-            stack.callback(daemon.terminate)
-
-        places = {"socket": "sock", "key-file": "key", "pid-file": "pid", "seed-file": "seed"}
-        start("munged", "-F", "-f", *(f"--{k}={home}/munge.{v}" for k, v in places.items()))
-        wait_until((home / "munge.sock").exists)
-        start("slurmctld", "-D")
-        for node in ("n1", "n2", "n3", "n4"):
-            (home / f"tmp-{node}").mkdir()
-            start("slurmd", "-D", "-N", node)
-        wait_until(lambda: slurm("sinfo", "-h", "-o", "%t %D") == ["idle", "4"])
-        yield
-        slurm("scancel", "--partition=batch")
-
-
-def site(**more):
-    return site_config(
-        scheduler="squeue",
-        launcher="srun",
-        processor={"num_cpus": 1, "num_cpus_per_core": 1},
-        env_vars=[[f"OMPI_MCA_{name}", value] for name, value in OPEN_MPI.items()],
-        **more,
-    )
-
-
-def test_sizes_count_the_nodes_that_are_usable_now(cluster, command):
-    slurm("scontrol", "update", "nodename=n4", "state=drain", "reason=test")
-    options = ["--code", "lammps", "--scale", "1,2,100%", "--trials", 2, "--", *SMALL]
-    done = command("run", "--label", "x", *site(extras={"shakedown": {"nodes": 4}}), *options)
-    slurm("scontrol", "update", "nodename=n4", "state=resume")
+    finally:
+        slurm("scontrol", "delete", "reservationname=checkout")
     assert done.status == 0, done
     table = shakedown.load("x")
-    assert table["nodes"].value_counts().to_dict() == {1: 2, 2: 2, 3: 2}
-    assert set(table.query("nodes == 3")["nodelist"]) == {"n[1-3]"}
+    assert set(zip(table["code"], table["nodes"], strict=True)) == {
+        ("jitter", 2),
+        ("jitter", 3),
+        ("tcp-connect", 2),
+    }
+    assert set(table.query("nodes == 3")["nodelist"]) == {"n[2-4]"}
+    assert "n3: software.modules is old, not (absent)" in done.out
 
 
-def test_a_rejected_job_is_a_stored_failure(cluster, command):
-    options = ["--code", "syscall", "--trials", 2, "--", "-J", "partition=absent"]
-    assert command("run", "--label", "x", *site(), *options).status == 1
+def test_a_rejected_job_shows_the_schedulers_words(command):
+    done = command("run", "--label", "x", "--code", "syscall", "--trials", 2, "--queue", "no $such")
+    assert done.status == 1
+    assert list(shakedown.load("x")["result"]) == ["fail", "fail"]
+    assert "sbatch: error: invalid partition specified: no $such" in " ".join(done.out.split())
+
+
+def test_a_cancelled_job_is_a_failure_and_the_rest_goes_on():
+    with hung_in_its_second_trial("--nodelist", "n2") as run:
+        slurm("scancel", "--partition=batch")
+    assert run.returncode == 1
     table = shakedown.load("x")
-    assert list(table["result"]) == ["fail", "fail"]
-    assert "invalid partition" in table["note"][0].lower()
+    assert list(table["result"]) == ["pass", "fail", "fail", "pass", "pass", "pass"]
+    assert "ON n2 CANCELLED" in table["note"][2]
 
 
-def test_ctrl_c_cancels_the_job(cluster, tmp_path):
-    hang = f'case "$PWD" in */trials/02-*) touch {tmp_path}/hung; exec sleep 99;; esac; exec "$@"'
-    variant = f"x={script(tmp_path / 'hang.sh', hang)}"
-    arguments = ["run", "--variant", variant, *site(), "--code", "syscall", "--", *SMALL]
-    with subprocess.Popen([SHAKEDOWN, *arguments]) as run:
-        wait_until((tmp_path / "hung").exists)
-        run.send_signal(2)
+def test_a_lost_node_is_a_failure_and_the_rest_goes_on():
+    with hung_in_its_second_trial() as run:
+        (node,) = slurm("squeue", "-h", "-o", "%N")
+        slurm("scontrol", "update", f"nodename={node}", "state=down", "reason=test")
+    slurm("scontrol", "update", f"nodename={node}", "state=resume")
+    wait_until(lambda: slurm("sinfo", "-h", "-o", "%t %D") == ["idle", "4"])
+    table = shakedown.load("x")
+    assert (run.returncode, list(table["result"]).count("fail")) == (1, 2)
+    assert "NODE FAILURE" in table["note"][2]
+
+
+def test_a_job_is_not_left_queued_for_a_node_that_went_down(command):
+    (blocker,) = slurm("sbatch", "--parsable", "-N4", "-o", "/dev/null", "--wrap", "sleep 99")
+    options = ["--label", "x", *MELT, "--scale", "4", "--trials", "1"]
+    with subprocess.Popen([SHAKEDOWN, "run", *options]) as run:
+        wait_until(lambda: len(slurm("squeue", "-h", "-o", "%i")) == 2)
+        with drained("n4"):
+            assert run.wait(120) == 1
+    slurm("scancel", blocker)
+    wait_until(lambda: not slurm("squeue", "-h"))
+    assert "cancelled" in shakedown.load("x")["note"][0]
+
+
+def test_ctrl_c_cancels_the_job_and_resume_finishes(command):
+    with hung_in_its_second_trial() as run:
+        run.send_signal(signal.SIGINT)
     assert run.returncode == 3
     assert slurm("squeue", "-h", "--states=RUNNING,PENDING") == []
     assert list(shakedown.load("x")["result"]) == ["pass"]
+    assert command("run", "--resume").status == 0
+    assert list(shakedown.load("x")["trial"]) == [1, 2, 3, 1, 2, 3]

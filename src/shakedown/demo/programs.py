@@ -35,18 +35,22 @@ def _run(command: list[str]) -> bool:
     return subprocess.run(command, stdin=subprocess.DEVNULL, stdout=2, check=False).returncode == 0
 
 
-def _install_from_debian() -> None:
+def install_debian_packages(packages: list[str]) -> None:
+    """Where that can be done; else nothing."""
     if not shutil.which("apt-get"):
         return
     sudo = [] if os.geteuid() == 0 else ["sudo", "-n"]
     # Only where no password is needed: the demo must not ask for one.
     if sudo and not (shutil.which("sudo") and _quietly_succeeds([*sudo, "true"])):
         return
-    _say(f"Not on PATH: {', '.join(_missing())}. Installing from the system's Debian packages.")
+    _say(f"Installing from the system's Debian packages: {', '.join(packages)}.")
     apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-    packages = [_PROGRAMS[name][1] for name in _missing()]
     _run([*apt, "update"])
     _run([*apt, "install", "-y", "--no-install-recommends", *packages])
+
+
+def _install_from_debian() -> None:
+    install_debian_packages([_PROGRAMS[name][1] for name in _missing()])
 
 
 def _quietly_succeeds(command: list[str]) -> bool:
@@ -79,7 +83,3 @@ def provide(install: bool) -> None:
     if missing := _missing():
         advice = "They could not be installed" if install else "`--install` would install them"
         _say(f"Not on PATH: {', '.join(missing)}. {advice}; going on with what there is.")
-
-
-if __name__ == "__main__":
-    provide(install=True)

@@ -28,6 +28,7 @@ def describe_job(job: Job) -> dict[str, Any]:
         "nodes": plan.nodes or None,
         "ranks": plan.ranks if plan.nodes else None,
         "threads": plan.threads if plan.nodes else None,
+        "trials": plan.trials,
         "time_limit_s": plan.job_seconds if plan.nodes else None,
         "node_hours": plan.nodes * plan.job_seconds / 3600,
         "script": str(script) if script.exists() else None,

@@ -1,0 +1,76 @@
+# Include this in a project whose runner is on the cluster's login node (docs/gitlab.md).
+variables:
+  SHAKEDOWN_BEFORE:
+    value: before
+    description: The label of the measurements before the change.
+  SHAKEDOWN_AFTER:
+    value: after
+    description: The label of the measurements after it.
+  SHAKEDOWN_SUITE: maintenance
+  SHAKEDOWN_SCALE: "1,2"
+  # Further options of every `shakedown run`, such as --account. They are split at spaces.
+  SHAKEDOWN_RUN_OPTIONS: ""
+
+.shakedown:
+  tags: [shakedown]
+  timeout: 24h
+  # Never two measurements at once.
+  resource_group: shakedown
+  before_script:
+    - ': "${SHAKEDOWN_STORE:?set it to a folder that outlives the job}"'
+    - ': "${SHAKEDOWN_PREFIX:?set it to a folder that the compute nodes see}"'
+    - set -f
+    # Status 1 is a failed trial. It is stored, and the comparison is what judges it.
+    - measure() { shakedown run --prefix "$SHAKEDOWN_PREFIX" "$@" $SHAKEDOWN_RUN_OPTIONS || [ $? = 1 ]; }
+    - |
+      gate() {
+        for format in junit:xml markdown:md; do
+          shakedown compare --format "${format%:*}" -- "$@" >"shakedown.${format#*:}" || [ $? = 1 ]
+        done
+        shakedown compare -- "$@"
+      }
+
+.shakedown-gate:
+  extends: .shakedown
+  artifacts:
+    when: always
+    paths: [shakedown.xml, shakedown.md]
+    reports:
+      junit: shakedown.xml
+
+shakedown-before:
+  extends: .shakedown
+  stage: build
+  rules: &by-hand
+    - if: $CI_PIPELINE_SOURCE != "schedule"
+      when: manual
+  script:
+    - measure --label "$SHAKEDOWN_BEFORE" --suite "$SHAKEDOWN_SUITE" --scale "$SHAKEDOWN_SCALE"
+
+shakedown-after:
+  extends: .shakedown
+  stage: test
+  # The baseline may come from an earlier pipeline.
+  needs: []
+  rules: *by-hand
+  script:
+    - measure --label "$SHAKEDOWN_AFTER" --like "$SHAKEDOWN_BEFORE"
+
+shakedown-compare:
+  extends: .shakedown-gate
+  stage: deploy
+  needs: [shakedown-after]
+  rules:
+    - if: $CI_PIPELINE_SOURCE != "schedule"
+  script:
+    - gate "$SHAKEDOWN_BEFORE" "$SHAKEDOWN_AFTER"
+
+shakedown-regression:
+  extends: .shakedown-gate
+  stage: test
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  script:
+    - label="scheduled-$(date -u +%Y%m%d-%H%M%S)"
+    - measure --label "$label" --like "$SHAKEDOWN_BEFORE"
+    - gate "$SHAKEDOWN_BEFORE" "$label"

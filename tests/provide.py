@@ -1,0 +1,54 @@
+"""Install the programs that the tests run. Where one cannot be had, its tests are skipped."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from shakedown.demo import programs
+from support import TOOLS
+
+DEBIAN = {
+    "cc": "gcc",
+    "hpcc": "hpcc",
+    "munged": "munge",
+    "npm": "npm",
+    "octave-cli": "octave",
+    "rsync": "rsync",
+    "slurmctld": "slurm-wlm",
+}
+WHEELS = {
+    "imb": ["--no-deps", "impi-rt==2021.19.3"],
+    # Keras is left free: no one version of it serves every Python that Shakedown does.
+    "keras": ["tensorflow-cpu==2.22.0"],
+}
+
+
+def run(*command):
+    print("$", *command, file=sys.stderr, flush=True)
+    return subprocess.call(command) == 0
+
+
+def main():
+    programs.provide(install=True)
+    path = f"{os.environ['PATH']}:/usr/sbin"
+    packages = [package for name, package in DEBIAN.items() if not shutil.which(name, path=path)]
+    # Debian has mpicc without the headers that it needs.
+    header = subprocess.run(
+        "mpicc -E -", input=b"#include <mpi.h>", shell=True, capture_output=True
+    )
+    if packages := packages + (["libopenmpi-dev"] if header.returncode else []):
+        programs.install_debian_packages(packages)
+
+    for name, requirements in WHEELS.items():
+        folder = TOOLS / name
+        if not (folder / "ready").exists():
+            made = run(sys.executable, "-m", "venv", folder)
+            if made and run(folder / "bin" / "pip", "install", "--quiet", *requirements):
+                (folder / "ready").touch()
+    if shutil.which("npm") and not (TOOLS / "node_modules/.bin/gitlab-ci-local").exists():
+        run("npm", "install", "--silent", "--prefix", TOOLS, "gitlab-ci-local@4.63.0")
+
+
+if __name__ == "__main__":
+    main()

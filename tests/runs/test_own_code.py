@@ -1,0 +1,72 @@
+"""A site's own code as a check, and a site's own builds."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import shakedown
+from support import ROOT, local_config, need
+
+SOURCE = """\
+#include <stdio.h>
+int main(void) { printf("answer %d\\ntook 1.5e-1 s\\n", ANSWER); }
+"""
+CHECK = """\
+import reframe as rfm
+from shakedown.site_check import Metric, SiteCheck
+
+@rfm.simple_test
+class Mine(SiteCheck):
+    code, command, right = "mine", "mine", "answer 42"
+    metrics = {"time": Metric(r"took (\\S+) s", "s", "lower")}
+"""
+
+
+def test_the_manuals_example(command):
+    manual = (ROOT / "docs/own-code.md").read_text()
+    Path("mine").mkdir()
+    Path("mine/check.py").write_text(re.search(r"(?s)```python\n(.*?)```", manual)[1])
+    done = command("run", "--label", "x", "--checks", "mine", "--code", "zeros", "--trials", 2)
+    assert done.status == 0, done
+    table = shakedown.load("x")
+    assert list(table["trial"]) == [1, 2]
+    assert set(zip(table["unit"], table["better"], strict=True)) == {("s", "lower")}
+
+
+def test_a_source_is_built_once_and_its_answer_is_checked(command):
+    need("cc")
+    Path("check.py").write_text(CHECK)
+    Path("source").mkdir()
+    Path("source/mine.c").write_text(SOURCE)
+    Path("source/Makefile").write_text("mine: mine.c\n\tcc -DANSWER=$(ANSWER) -o $@ $<\n")
+
+    def options(answer):
+        software = {"mine": {"source": "source", "options": [f"ANSWER={answer}"]}}
+        return ["--checks", "check.py", "--code", "mine", *local_config(software=software)]
+
+    (built,) = command("stack", *options(42), "--format", "json").json["software"]
+    Path("source/mine.c").write_text("no longer C")
+    assert command("run", "--label", "x", "--trials", 1, *options(42)).status == 0
+    assert (built["state"], list(shakedown.load("x")["value"])) == ("built", [0.15])
+    assert not Path("source/mine").exists()
+
+    broken = command("stack", *options(41))
+    assert (broken.status, "shakedown-build.log" in broken.err) == (3, True)
+    Path("source/mine.c").write_text(SOURCE)
+    assert command("run", "--label", "y", "--trials", 1, *options(41)).status == 1
+    assert "no match for 'answer 42'" in shakedown.load("y")["note"][0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"lower"', '"less"', "'higher' or 'lower'"),
+        ("(\\S+)", "x", "one group"),
+        (", right", ", r", "`right`"),
+    ],
+)
+def test_a_mistake_in_a_check_is_named(command, old, new, message):
+    Path("check.py").write_text(CHECK.replace(old, new))
+    done = command("list", "--checks", "check.py", "--code", "mine")
+    assert (done.status, message in done.err) == (2, True)

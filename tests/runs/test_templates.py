@@ -1,0 +1,152 @@
+"""The shipped systems, by the job scripts that they give."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from support import dry_run, site_config, spawn
+
+SIZES = "1,2,10%,25%,50%,100%"
+OLCF = {"gtc", "hpcg", "hpl", "ior", "lammps", "lsms", "mdtest", "milc", "nwchem", "osu", "s3d"}
+#: The only grounds on which a check of the study may have no job.
+LIMITS = "at most [12] nodes?$|lacks the feature 'gpu'|under 100 atoms"
+
+
+def first_trial(job):
+    return re.search(r"(?m)^execute trials/01-0 (.*)", job["text"])[1]
+
+
+@pytest.mark.parametrize(
+    ("system", "nodes", "cores", "collective"),
+    [
+        ("titan", 18688, 16, 4),
+        ("eos", 736, 16, 16),
+        ("percival", 168, 64, 8),
+        ("cumulus", 112, 36, 36),
+    ],
+)
+def test_the_olcf_study_at_every_size(command, system, nodes, cores, collective):
+    jobs = dry_run(command, "--system", system, "--suite", "olcf", "--scale", SIZES)
+    sizes = defaultdict(dict)
+    for job in jobs:
+        if not job["text"]:
+            assert re.search(LIMITS, job["reason"]), job
+            continue
+        sizes[job["code"]][job["scale"]] = job["nodes"]
+        ranks_per_node = job["ranks"] // job["nodes"]
+        assert ranks_per_node * job["threads"] <= cores
+        assert (
+            f"#PBS -l nodes={job['nodes']}:ppn={ranks_per_node * job['threads']}\n" in job["text"]
+        )
+        aprun = f"aprun -n {job['ranks']} -N {ranks_per_node} -d {job['threads']} "
+        assert aprun in first_trial(job)
+        assert job["text"].count("\nexecute ") == 11
+        assert f"module load {job['environ']}\n" in job["text"]
+        assert job["trials"] * 60 <= job["time_limit_s"] <= 24 * 3600
+    assert set(sizes) == OLCF | {"simul", "spec-omp"}
+    for code in OLCF:
+        for scale, wanted in {"1": 1, "2": 2, "25%": nodes // 4, "100%": nodes}.items():
+            assert 0.9 * wanted <= sizes[code][scale] <= wanted
+
+    def launch(test, size):
+        (job,) = [j for j in jobs if j["test"].startswith(test) and j["scale"] == size]
+        assert spawn("-n", job["script"], program="bash").status == 0
+        return first_trial(job)
+
+    assert launch("Hpl ", "100%") == f"aprun -n {nodes * cores} -N {cores} -d 1 xhpl"
+    assert launch("OsuPointToPoint %benchmark=bw", "2") == "aprun -n 2 -N 1 -d 1 osu_bw"
+    assert f"-n {nodes * collective} -N {collective} " in launch("OsuStartUp", "100%")
+    if system == "titan":
+        assert launch("GtcGpu", "100%") == "aprun -n 18688 -N 1 -d 16 -cc depth gtcmpi"
+        assert "-sf gpu -pk gpu 1 " in launch("LammpsRhodopsinGpu %scaling=weak", "100%")
+        assert len({job["environ"] for job in jobs if job["code"] == "spec-omp"}) == 3
+    assert len({job["environ"] for job in jobs if job["code"] != "spec-omp"}) == 1
+
+
+def test_every_check_gives_a_script_on_a_cray_ex(command):
+    suites = "acceptance,llsc,quick,xdmod,lanl,maintenance"
+    jobs = dry_run(command, "--system", "cray-ex:gpu", "--suite", suites)
+    assert [job for job in jobs if not job["text"]] == []
+    listed = command("list", "--system", "cray-ex:gpu", "--format", "json").json["checks"]
+    assert {c["name"].split()[0] for c in listed} == {job["test"].split()[0] for job in jobs}
+    (lsms,) = [job for job in jobs if job["test"].startswith("LsmsGpu")]
+    assert "#SBATCH --gpus-per-node=4\n" in lsms["text"]
+    assert first_trial(lsms).startswith("srun --cpus-per-task=16 --cpu-bind=cores ")
+
+
+ADMISSION = [
+    "--account",
+    "a b;c",
+    "--queue",
+    "long",
+    "--reservation",
+    "fix",
+    "--nodelist",
+    "n[7-9]",
+]
+
+
+@pytest.mark.parametrize(
+    ("system", "lines", "launch"),
+    [
+        (
+            "generic-slurm",
+            "--nodes=2|--ntasks=8|--cpus-per-task=8|--exclusive|--time=0:59:0|--nodelist=n[7-8]|"
+            "--account='a b;c'|--partition=long|--reservation=fix",
+            "srun --cpus-per-task=8 --cpu-bind=cores ",
+        ),
+        (
+            "generic-pbs",
+            "-l select=1:host=n7:mpiprocs=4:ncpus=32+1:host=n8:mpiprocs=4:ncpus=32|"
+            "-l place=scatter:excl|-l walltime=0:59:0|-A 'a b;c'|-q fix",
+            "mpirun -np 8 --map-by ppr:4:node:PE=8 --bind-to core ",
+        ),
+        ("eos", "-l nodes=n7:ppn=16+n8:ppn=16|-q long|-l advres=fix", "aprun -n 4 -N 2 -d 8 "),
+    ],
+)
+def test_a_hybrid_job_on_chosen_nodes(command, system, lines, launch):
+    options = ["--system", system, "--code", "milc", "--scale", "70%", *ADMISSION]
+    (job,) = dry_run(command, *options, "--", "-S", "threads=8")
+    directives = re.findall(r"(?m)^#(?:SBATCH|PBS) (.*)", job["text"])
+    assert set(lines.split("|")) <= set(directives)
+    assert len([line for line in directives if re.match("-l (select|nodes)|--nodes", line)]) == 1
+    assert "export OMP_NUM_THREADS=8\n" in job["text"]
+    assert first_trial(job).startswith(launch)
+
+
+def test_the_plan_bounds_the_node_hours(command):
+    options = ["--system", "titan", "--code", "milc", "--scale", "2,100%,20000", "--trials", 2]
+    done = command("run", "--dry-run", *options)
+    plan = command("run", "--dry-run", *options, "--format", "json").json
+    nodes = sum(job["nodes"] or 0 for job in plan["jobs"])
+    assert plan["node_hours"] == pytest.approx(nodes * 19 / 60)
+    assert f"2 jobs, at most {plan['node_hours']:,.1f} node-hours" in done.out
+    assert "18,688 usable nodes; --scale 20000 asks for more" in " ".join(done.out.split())
+
+
+def test_software_datawarp_and_environments_from_a_sites_own_config(command, tmp_path):
+    Path("inputs/s3d/input").mkdir(parents=True)
+    fields = "${nx_g} ${ny_g} ${nz_g} ${npx} ${npy} ${npz} ${i_time_end} ${i_time_save} $other"
+    Path("inputs/s3d/s3d.in.template").write_text(fields)
+    site = {
+        "inputs": str(tmp_path / "inputs"),
+        "filesystems": {"pfs": "/pfs", "bb": {"path": "$DW_JOB_STRIPED", "datawarp": "200GiB"}},
+        "software": {"s3d": {"path": "/sw/s3d one.x"}},
+    }
+    own = {"shakedown": {"software": {"s3d": {"path": "/sw/intel/s3d.x"}}}}
+    config = site_config(
+        [{"name": "gnu"}, {"name": "intel", "extras": own}, {"name": "idle"}],
+        scheduler="slurm",
+        launcher="srun",
+        processor={"num_cpus": 12, "num_cpus_per_core": 1},
+        features=["remote"],
+        extras={"theirs": 1, "shakedown": site},
+    )
+    jobs = dry_run(command, *config, "--code", "s3d,stage", "--", "-n", "S3d$|Stage")
+    gnu, intel, stage = jobs
+    assert first_trial(gnu).endswith(" '/sw/s3d one.x'")
+    assert first_trial(intel).endswith(" /sw/intel/s3d.x")
+    assert Path(gnu["script"]).with_name("s3d.in").read_text() == "90 60 60 3 2 2 100 101 $other"
+    assert "\n#DW jobdw type=scratch access_mode=striped capacity=200GiB\n" in stage["text"]
