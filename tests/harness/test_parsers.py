@@ -12,7 +12,8 @@ from shakedown import parsers
 from shakedown.reading import BadOutput
 from support import shared_data
 
-CODES = (
+CODES = ["gtc", "hpcc", "hpcg", "hpl", "imb", "ior", "lammps", "lsms", "mdtest", "milc", "namd"]
+CODES += ["nwchem", "osu", "s3d", "simul", "spec-omp"]
     ["gtc", "hpcc", "hpcg", "hpl", "imb", "ior", "lammps", "lsms", "mdtest", "milc", "namd", "nwchem", "osu", "s3d", "simul", "spec-omp"]
 )
 
@@ -131,7 +132,7 @@ def test_a_wrong_answer_is_refused(file, good, bad):
         ("milc", "time", "RUNNING COMPLETED\nTime = {} seconds\n"),
         ("gtc", "time", "Total time:  {} s\n"),
         ("gtc", "time", "TOTAL WALL CLOCK TIME(SEC): 1.000\nNERSC TIME(SEC): {}\n"),
-        ("lsms", "iteration_time", "timeScfLoop/iteration = {} sec\n"),
+        ("lsms", "iteration_time", "timeScfLoop/iteration = {} sec\ntimeBuildLIZandCommList: 1 sec\n"),
         ("mdtest", "file_stat", "SUMMARY:\nOperation Mean Max\nFile stat: {} 1\n-- finished at"),
     ],
 )

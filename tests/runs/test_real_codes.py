@@ -1,6 +1,5 @@
 """Every check against its real program, on the small setting."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -85,7 +84,7 @@ def test_each_file_system_gets_a_folder_that_is_all_that_is_removed(command, tmp
         ["Stage", "filesystem=b"],
     ]
     assert {"stage_in", "stage_out"} <= set(table["metric"])
-    assert [os.listdir(folder) for folder in folders] == [["theirs"]] * 2
+    assert [file.name for folder in folders for file in folder.iterdir()] == ["theirs"] * 2
     assert not list(Path().rglob("hacked"))
 
 

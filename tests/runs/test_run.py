@@ -108,7 +108,8 @@ def test_a_real_slowdown_is_a_regression(command):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_cancels_its_job_and_keeps_what_finished(command, tmp_path, stop):
     pid = tmp_path / "pid"
-    hang = f'case "$PWD" in */Syscall*) [ -e {pid} ] && exec "$@"; echo $$ > {pid}.new; mv {pid}.new {pid}; exec sleep 99;; esac'
+    once = f"[ -e {pid} ] || {{ echo $$ >{pid}.new; mv {pid}.new {pid}; exec sleep 99; }}"
+    hang = f'case "$PWD" in */Syscall*) {once};; esac'
     arguments = ["--variant", f"x={faulty(t03=hang)}", "--trials", "4", "--code", "small-write"]
     with subprocess.Popen(
         [SHAKEDOWN, "run", *arguments, *PROBE], stderr=subprocess.PIPE, text=True

@@ -21,7 +21,7 @@ class LammpsRhodopsin(Benchmark, pin_prefix=True):
     programs = ("lmp", "lmp_mpi", "lmp_serial")
     spack = "lammps"
     site_inputs = ("data.rhodo",)
-    suites = ("olcf", "maintenance", "acceptance")
+    suites: tuple[str, ...] = ("olcf", "maintenance", "acceptance")
     figures = ("simulation_rate",)
     #: What the output must show of an accelerator package.
     package: ClassVar[dict[str, Answer]] = {}
@@ -65,7 +65,7 @@ class LammpsRhodopsin(Benchmark, pin_prefix=True):
 class Accelerated(LammpsRhodopsin):
     special_build = True
     spack = ""
-    suites = ("olcf", "acceptance")
+    suites: tuple[str, ...] = ("olcf", "acceptance")
 
 
 @rfm.simple_test

@@ -11,9 +11,9 @@ class Hpcg(Benchmark, pin_prefix=True):
     """Multigrid conjugate gradients: memory bandwidth and small reductions. Scales weakly."""
 
     code = "hpcg"
-    programs = ("xhpcg",)
+    programs: tuple[str, ...] = ("xhpcg",)
     spack = "hpcg"
-    suites = ("olcf", "maintenance", "acceptance")
+    suites: tuple[str, ...] = ("olcf", "maintenance", "acceptance")
     results = ("HPCG-Benchmark*", "n[0-9]*p-*t*")
     trial_seconds = 600
 

@@ -9,9 +9,9 @@ class Hpl(Linpack, pin_prefix=True):
     """A dense linear solve: floating-point rate. Scales weakly, in memory."""
 
     code = "hpl"
-    programs = ("xhpl",)
+    programs: tuple[str, ...] = ("xhpl",)
     spack = "hpl"
-    suites = ("olcf", "maintenance", "acceptance")
+    suites: tuple[str, ...] = ("olcf", "maintenance", "acceptance")
     figures = ("rate",)
     input_name = "HPL.dat"
 

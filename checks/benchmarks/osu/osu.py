@@ -1,3 +1,5 @@
+import math
+
 import reframe as rfm
 from reframe.core.builtins import parameter, run_after
 
@@ -18,8 +20,8 @@ class Osu(Benchmark):
         self.programs = (f"osu_{self.benchmark}",)
         routine = self.benchmark in ("latency", "bw", "allreduce", "alltoall")
         self.suites = ("olcf", "acceptance", *(["maintenance"] if routine else []))
-        is_rate = "bw" in self.benchmark
-        self.figures = self.figures or ("bandwidth_*" if is_rate else "latency*",)
+        self.quantity = "bandwidth" if "bw" in self.benchmark else "latency"
+        self.figures = self.figures or (f"{self.quantity}*",)
 
     def place(self, nodes: int) -> Layout:
         self.ranks_per_node = self.ranks_per_node or self.site.collective_ranks_per_node
@@ -27,6 +29,14 @@ class Osu(Benchmark):
         if layout.ranks < 2:
             raise CannotRun("it needs two ranks or more")
         return layout
+
+    def largest_message(self, layout: Layout) -> int:
+        """The versions' options differ, so most run to their common default."""
+        return 2**22
+
+    def answers(self, layout: Layout) -> dict[str, Answer]:
+        # Nothing else shows that the table is whole.
+        return {f"{self.quantity}_{self.largest_message(layout)}B": Answer(0, tolerance=math.inf)}
 
 
 class TwoRanks(Osu):
@@ -37,10 +47,6 @@ class TwoRanks(Osu):
     def place(self, nodes: int) -> Layout:
         self.ranks_per_node = min(2 // nodes, self.cores())
         return super().place(nodes)
-
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        # The versions' options differ, so it runs to their common default.
-        return {"largest_message": Answer(2**22)}
 
 
 @rfm.simple_test
@@ -65,9 +71,6 @@ class OsuMultiPair(Osu, pin_prefix=True):
             raise CannotRun(f"{layout.ranks:,} ranks do not make pairs")
         return layout
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        return {"largest_message": Answer(2**22)}
-
 
 @rfm.simple_test
 class OsuCollective(Osu, pin_prefix=True):
@@ -84,8 +87,7 @@ class OsuCollective(Osu, pin_prefix=True):
         return [] if self.benchmark == "barrier" else ["-m", str(self.largest_message(layout))]
 
     def answers(self, layout: Layout) -> dict[str, Answer]:
-        largest = {"largest_message": Answer(self.largest_message(layout))}
-        return {} if self.benchmark == "barrier" else largest
+        return {} if self.benchmark == "barrier" else super().answers(layout)
 
 
 @rfm.simple_test

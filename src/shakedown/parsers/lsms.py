@@ -10,7 +10,8 @@ def parse(text: str) -> Reading:
         "time of a self-consistency iteration",
     )
     figures = [Figure("iteration_time", number(iteration[1]), "s", "lower")]
-    if "FOM Scale" in text:
+    require(r"^ *timeBuildLIZandCommList.* sec\n", text, "end to the timings")
+    if last(r"^ *F", text[iteration.end() :]):
         figures.append(_figure_of_merit(text))
     energy = last(rf"^ *Total Energy *= *({NUMBER}) Ry", text)
     if energy:

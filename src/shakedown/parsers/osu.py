@@ -49,7 +49,6 @@ def _table(header: str, body: str) -> list[Figure]:
     if re.search(r"\n *\d[^\n]*\Z", body) and not re.search(r"(\.\d\d|Pass)\Z", body):
         raise BadOutput("the output stops within a row")
     figures: list[Figure] = []
-    size = ""
     for cells in map(str.split, body.splitlines()):
         if not cells or not all(is_number(cell) or cell == "Pass" for cell in cells):
             continue
@@ -65,4 +64,4 @@ def _table(header: str, body: str) -> list[Figure]:
                 figures.append(Figure(name, number(cell), unit, _UNITS[unit]))
     if not figures:
         raise BadOutput("no row of results in the output")
-    return figures + ([Figure("largest_message", number(size), "B")] if size else [])
+    return figures
