@@ -128,6 +128,7 @@ def test_a_wrong_answer_is_refused(file, good, bad):
     [
         ("ior", "write_bandwidth", "Operation Min(MiB) Max(MiB)\nwrite 1 {}\nFinished\n"),
         ("osu", "bandwidth_8B", "# Size      Bandwidth (MB/s)\n8   {}\n"),
+        ("osu", "init_time", "nprocs: 2, min: 1, max: 2, avg: {}\n"),
         ("hpcg", "rate", "HPCG result is VALID with a GFLOP/s rating of={}\n"),
         ("milc", "time", "RUNNING COMPLETED\nTime = {} seconds\n"),
         ("gtc", "time", "Total time:  {} s\n"),

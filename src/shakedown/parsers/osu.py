@@ -17,6 +17,8 @@ from shakedown.reading import (
 )
 
 _HEADER = r"^# *(Size\b.*|(?:Avg Latency|Overall) ?\(us\).*)"
+# Older versions leave out the unit.
+_START_UP = rf"^nprocs: (\d+), min: .*, max: ({NUMBER})(?: ms)?, avg: ({NUMBER})(?: ms|\n)"
 _NAMES = {"avg_latency": "latency", "mb_s": "bandwidth", "messages_s": "message_rate"}
 _UNITS: dict[str, Literal["higher", "lower"]] = {
     "us": "lower",
@@ -28,7 +30,7 @@ _UNITS: dict[str, Literal["higher", "lower"]] = {
 def parse(text: str) -> Reading:
     refuse(r"^\d+ .*\bFail\b.*|^.*DATA VALIDATION ERROR.*", text)
     banner = last(r"^# OSU .* v(\d\S*)\s", text)
-    start_up = last(rf"^nprocs: (\d+), min: \S+ ms, max: ({NUMBER}) ms, avg: ({NUMBER}) ms", text)
+    start_up = last(_START_UP, text)
     if start_up:
         figures = [
             Figure("init_time", number(start_up[3]), "ms", "lower"),
