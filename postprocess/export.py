@@ -5,12 +5,13 @@ import json
 import pandas as pd
 
 from shakedown.postprocess.spreadsheet import to_csv
+from shakedown.postprocess.table import plain
 from shakedown.postprocess.times import UTC_FORMAT
 
 
 def encode(table: pd.DataFrame, output_format: str) -> bytes:
     if output_format == "parquet":
-        return table.to_parquet(index=False)
+        return plain(table).to_parquet(index=False)
     if output_format == "csv":
         return to_csv(table).encode(errors="backslashreplace")
     # Not pandas' own to_json, which rounds numbers.

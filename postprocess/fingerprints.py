@@ -18,7 +18,8 @@ Facts = dict[str, set[str | None]]
 _FILL = "filesystem.fill"
 #: A file system's fill moves all the time; this many points of it make a change.
 _FILL_POINTS = 5
-_FIRST = ("mitigation", "vulnerability", "kernel", "cpu")
+#: The likeliest causes of a change come first, and the long lists last.
+_ORDER = ("mitigation", "vulnerability", "kernel", "cpu", "", "spack", "package")
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def _differences(base: Facts, new: Facts) -> Iterator[tuple[str, set[str | None]
     for key in base.keys() | new.keys():
         before, after = base.get(key, {None}), new.get(key, {None})
         # A code's version comes from its output: one that crashed has not lost its version.
-        if key.endswith(".version") and not key.startswith("package."):
+        if key.endswith(".version") and not key.startswith(("package.", "spack.")):
             before, after = before - {None}, after - {None}
         if key == _FILL:
             before, after = _fullest(before), _fullest(after)
@@ -111,4 +112,4 @@ def _shown(values: set[str | None]) -> str | None:
 
 def _rank(key: str) -> tuple[int, str]:
     family = key.partition(".")[0]
-    return _FIRST.index(family) if family in _FIRST else len(_FIRST) + (family == "package"), key
+    return _ORDER.index(family if family in _ORDER else ""), key

@@ -4,14 +4,15 @@ import re
 
 import pandas as pd
 
+from shakedown.postprocess import categories
 from shakedown.postprocess.times import UTC_FORMAT
 
 # Apostrophes already in front count too, so that taking one off restores the text exactly.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
-def guard(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+def guard(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def unguard(cell: str) -> str:
@@ -19,6 +20,9 @@ def unguard(cell: str) -> str:
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    text = [name for name in frame if frame[name].dtype.kind in "OUT"]
-    guarded = frame.assign(**{str(name): frame[name].map(guard) for name in text})
-    return guarded.to_csv(index=False, lineterminator="\n", date_format=UTC_FORMAT)
+    text = [str(name) for name in frame if frame[name].dtype.kind in "OUT"]
+    guarded = frame.assign(**{name: categories.mapped(frame[name], guard) for name in text})
+    # A lone carriage return gets its quotes only if it is part of the line's end.
+    stray = any("\r" in cell for name in text for cell in categories.names(guarded[name]))
+    end = "\r\n" if stray else "\n"
+    return guarded.to_csv(index=False, lineterminator=end, date_format=UTC_FORMAT)

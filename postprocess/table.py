@@ -1,11 +1,22 @@
-"""The one table that every source is read into: a row a measurement."""
+"""The one table that every source is read into: a row a measurement.
 
-from collections.abc import Iterable, Sequence
+It must hold millions of rows in little memory. So its text columns are categorical, but for
+`allocation`, which seldom repeats, and a column of numbers that no row fills takes no room.
+Never change a table in place. Users get an ordinary copy, from `plain`.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
 
-_TIME = "datetime64[us, UTC]"
+from shakedown.postprocess import categories
+
+TIME = "datetime64[us, UTC]"
 
 #: Every column, in order, with its type. Absent text is empty; an absent number or time is null.
 COLUMNS = {
@@ -14,7 +25,7 @@ COLUMNS = {
     "allocation": "str",
     "trial": "Int64",
     "pair": "str",
-    "time": _TIME,
+    "time": TIME,
     "site": "str",
     "system": "str",
     "partition": "str",
@@ -37,33 +48,92 @@ COLUMNS = {
     "sd": "float64",
     "n": "Int64",
 }
-TEXT_COLUMNS = [name for name, kind in COLUMNS.items() if kind == "str"]
+_CATEGORICAL = {name for name, kind in COLUMNS.items() if kind == "str"} - {"allocation"}
+_COMPACT_TEXT = pd.StringDtype("pyarrow")
 
 #: What gets compared. Rows that differ in any of these are never pooled.
-SERIES = ["site", "system", "partition", "environ", "test", "nodes", "metric"]
+PLACE = ["site", "system", "partition", "environ"]
+SERIES = [*PLACE, "test", "nodes", "metric"]
 
 PASS, FAIL, OUT_OF_BOUNDS = "pass", "fail", "out-of-bounds"
 
 
-def conform(frame: pd.DataFrame) -> pd.DataFrame:
-    """A copy with exactly the table's columns and types."""
-    frame = frame.reset_index(drop=True)
-    columns = {}
-    for name, kind in COLUMNS.items():
-        column = frame[name] if name in frame else pd.Series(None, frame.index, dtype=object)
-        if kind == "str":
-            column = column.where(column.notna(), "")
-        elif kind == _TIME:
-            column = pd.to_datetime(column, utc=True)
-        columns[name] = column.astype(pd.api.types.pandas_dtype(kind))
-    return pd.DataFrame(columns)
+def conform(given: pd.DataFrame | Mapping[str, Any], rows: int | None = None) -> pd.DataFrame:
+    """Exactly the table's columns and types, sharing the columns that already have theirs."""
+    rows = len(given) if rows is None else rows
+    columns = {
+        name: _typed(name, given[name]) if name in given else _absent(name, rows)
+        for name in COLUMNS
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
-def row_keys(table: pd.DataFrame) -> "pd.Series[int]":
-    """A hash of each row, which tells equal rows of one table apart by counting them."""
-    content = pd.util.hash_pandas_object(table, index=False)
-    repeat = content.groupby(content).cumcount()
-    return pd.util.hash_pandas_object(pd.concat([content, repeat], axis=1), index=False)
+def _typed(name: str, column: Any) -> Any:
+    if name in _CATEGORICAL:
+        return categories.of(column)
+    values = column.to_pandas() if hasattr(column, "to_pandas") else pd.Series(column, copy=False)
+    if name == "allocation":
+        return (values if values.dtype == _COMPACT_TEXT else values.astype(_COMPACT_TEXT).fillna("")).array
+    if str(values.dtype) != COLUMNS[name]:
+        values = pd.to_datetime(values, utc=True) if name == "time" else values
+        values = values.astype(pd.api.types.pandas_dtype(COLUMNS[name]))
+    return values.to_numpy() if COLUMNS[name] == "float64" else values.array
+
+
+def _absent(name: str, rows: int) -> Any:
+    if name in _CATEGORICAL:
+        return categories.constant("", rows)
+    if name == "allocation":
+        offsets, text = pa.py_buffer(np.zeros(rows + 1, np.int64)), pa.py_buffer(b"")
+        return pd.arrays.ArrowStringArray(pa.LargeStringArray.from_buffers(rows, offsets, text))
+    if name == "time":
+        return pd.array(np.full(rows, "NaT", "datetime64[us]")).tz_localize("UTC")  # type: ignore[attr-defined]
+    if COLUMNS[name] == "Int64":
+        return pd.arrays.IntegerArray(np.broadcast_to(0, rows), np.broadcast_to(True, rows))
+    return np.broadcast_to(np.nan, rows)
+
+
+def _filled(tables: Sequence[pd.DataFrame]) -> list[str]:
+    return [
+        name
+        for name, kind in COLUMNS.items()
+        if kind == "str" or any(not table[name].array.isna().all() for table in tables)
+    ]
+
+
+def stack(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """One table under another. Empties the list, so that the rows are never in memory twice."""
+    if len(tables) == 1:
+        return tables.pop()
+    rows = sum(map(len, tables))
+    parts = {name: [table[name] for table in tables] for name in _filled(tables) if tables}
+    tables.clear()
+    joins = {name: categories.joined if name in _CATEGORICAL else pd.concat for name in parts}
+    return conform({name: join(parts.pop(name)) for name, join in joins.items()}, rows)
+
+
+def without(table: pd.DataFrame, *names: str) -> pd.DataFrame:
+    """With these columns emptied."""
+    return conform({name: table[name] for name in COLUMNS if name not in names}, len(table))
+
+
+def take(table: pd.DataFrame, rows: NDArray[Any]) -> pd.DataFrame:
+    """The rows that a mask or a list of positions picks."""
+    positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+    return conform({c: table[c].array.take(positions) for c in _filled([table])}, len(positions))
+
+
+def with_columns(table: pd.DataFrame, **columns: Any) -> pd.DataFrame:
+    return conform({**{name: table[name] for name in COLUMNS}, **columns}, len(table))
+
+
+def plain(table: pd.DataFrame) -> pd.DataFrame:
+    """A copy with ordinary text columns, for a user to do anything with."""
+    return table.astype(COLUMNS).copy()
+
+
+def utc(table: pd.DataFrame) -> NDArray[np.datetime64]:
+    return table["time"].to_numpy("datetime64[us]")
 
 
 def is_dated(table: pd.DataFrame) -> "pd.Series[bool]":
@@ -96,33 +166,22 @@ class Results:
         """In order of first appearance."""
         return list(self.table["label"].unique())
 
-    def where(self, rows: "pd.Series[bool]") -> "Results":
+    def where(self, rows: "pd.Series[bool] | NDArray[np.bool_]") -> "Results":
         """Some rows, and the fingerprints that belong to them."""
-        table = self.table[rows].reset_index(drop=True)
+        if rows.all():
+            return self
+        table = take(self.table, np.asarray(rows, dtype=bool))
         if not self.fingerprints:
             return Results(table)
-        owner = ["label", "run", "site", "system", "partition", "environ", "test"]
+        owner = ["label", "run", *PLACE, "test"]
         kept = set(table[owner].drop_duplicates().itertuples(index=False, name=None))
         return Results(
             table, [f for f in self.fingerprints if tuple(getattr(f, c) for c in owner) in kept]
         )
 
     def renamed(self, old: str, new: str) -> "Results":
-        labels = self.table["label"]
+        labels = categories.mapped(self.table["label"], lambda name: new if name == old else name)
         return Results(
-            self.table.assign(label=labels.where(labels != old, new)),
+            with_columns(self.table, label=labels),
             [replace(f, label=new) if f.label == old else f for f in self.fingerprints],
         )
-
-
-def combine(parts: Iterable[Results]) -> Results:
-    """All the parts as one, counting once a dated row that several of them hold."""
-    parts = [part for part in parts if len(part.table)]
-    if len(parts) < 2:
-        return parts[0] if parts else Results(conform(pd.DataFrame()))
-    table = pd.concat([part.table for part in parts], keys=range(len(parts)))
-    content = pd.util.hash_pandas_object(table, index=False)
-    repeat = content.groupby([table.index.get_level_values(0), content]).cumcount()
-    seen_before = pd.concat([content, repeat], axis=1).duplicated() & is_dated(table)
-    fingerprints = dict.fromkeys(f for part in parts for f in part.fingerprints)
-    return Results(table[~seen_before].reset_index(drop=True), list(fingerprints))

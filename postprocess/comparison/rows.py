@@ -1,19 +1,21 @@
-"""One row of a comparison. Its fields are the JSON keys and CSV columns: never rename one."""
+"""The rows of a comparison. `Row`'s fields are the JSON keys and CSV columns: never rename one."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from shakedown.postprocess import categories
+from shakedown.postprocess.comparison import advice
+from shakedown.postprocess.comparison.allowance import BASES
 from shakedown.postprocess.comparison.evidence import Evidence
 from shakedown.postprocess.comparison.rules import Rules
-from shakedown.postprocess.comparison.sides import TestKey, Trials
-from shakedown.postprocess.comparison.verdicts import (
-    Verdict,
-    decide,
-    describe_failures,
-    performance,
-    performance_bounds,
-)
-from shakedown.postprocess.stats.methods import typical
+from shakedown.postprocess.comparison.series import place_of
+from shakedown.postprocess.comparison.verdicts import Verdict, decide
+from shakedown.postprocess.stats.arrays import Values
+from shakedown.postprocess.table import SERIES
 
 
 @dataclass(frozen=True)
@@ -46,54 +48,120 @@ class Row:
     failed_base: int
     failed_new: int
     note: str
+    flags: list[str]
+    more_trials: int | None
+    more_runs: int | None
+    drift_pct: float | None
+    drift_from: str | None
+    runs_base: int
+    runs_new: int
+    disturbed_base: int
+    disturbed_new: int
+    min_base: float | None
+    median_base: float | None
+    mean_base: float | None
+    max_base: float | None
+    sd_base: float | None
+    min_new: float | None
+    median_new: float | None
+    mean_new: float | None
+    max_new: float | None
+    sd_new: float | None
+    step_from: str
+    step_ratio: float | None
+    step_ratio_low: float | None
+    step_ratio_high: float | None
 
     @property
-    def key(self) -> TestKey:
-        return TestKey(self.site, self.system, self.partition, self.environ, self.test, self.nodes)
+    def place(self) -> str:
+        return place_of(self.site, self.system, self.partition, self.environ)
 
 
-def judge(evidence: Evidence, q_value: float | None, rules: Rules) -> Row:
-    verdict, reason = decide(evidence, q_value, rules)
-    base, new, shift, better = evidence.base, evidence.new, evidence.shift, evidence.better
-    ratio = low = high = None
-    if shift and better:
-        ratio = performance(1 + shift.change, better)
-        if shift.p_value is not None:
-            low, high = performance_bounds(shift.interval, better)
-
-    notes = [reason]
-    if new.failures and new.passed and verdict is not Verdict.FAILED:
-        notes.append(describe_failures(new))
-    if new.out_of_bounds:
-        notes.append(f"{new.out_of_bounds} of {new.passed} trials missed their ReFrame reference")
-    return Row(
-        *evidence.test,
-        metric=evidence.metric,
-        code=new.code or base.code,
-        candidate=evidence.candidate,
-        unit=evidence.unit,
-        better=better or None,
-        n_base=evidence.pairs or base.passed,
-        n_new=evidence.pairs or new.passed,
-        base=shift.base if shift else _alone(base),
-        new=shift.new if shift else _alone(new),
-        change_pct=_finite(100 * shift.change) if shift else None,
-        ratio=_finite(ratio),
-        ratio_low=_finite(low),
-        ratio_high=_finite(high),
-        p_value=shift.p_value if shift else None,
-        q_value=q_value,
-        verdict=verdict,
-        paired=evidence.pairs > 0,
-        failed_base=len(base.failures),
-        failed_new=len(new.failures),
-        note="; ".join(filter(None, notes)),
-    )
+_SPREAD = {"min": "least", "median": "median", "mean": "mean", "max": "most", "sd": "sd"}
 
 
-def _alone(trials: Trials) -> float | None:
-    return typical(trials.sample) if trials.sample.size else None
+def judge(
+    evidence: Evidence, step: Evidence, q_values: Values, rules: Rules, sure_at: float
+) -> dict[str, Any]:
+    """`Row`'s columns, for every series of the table. `step` is from the side before this one."""
+    base, new, shift, series = evidence.base, evidence.new, evidence.shift, evidence.series
+    decision = decide(evidence, q_values, rules)
+    more = advice.remedy(evidence, decision, rules, sure_at)
+    flags = sum(flag * 2**bit for bit, flag in enumerate(advice.flags(evidence, rules)))
+    combinations = [
+        " ".join(name for bit, name in enumerate(advice.FLAGS) if number >> bit & 1)
+        for number in range(2 ** len(advice.FLAGS))
+    ]
+    compared = ~np.isnan(shift.change)
+    columns = {
+        **{name: series.frame[name].array for name in [*SERIES, "code", "unit", "better"]},
+        "candidate": categories.constant(new.label, len(series)),
+        "change_pct": 100 * shift.change,
+        **_ratios(evidence, ""),
+        "p_value": shift.p_value,
+        "q_value": q_values,
+        "verdict": categories.from_codes(decision.severity, (each.value for each in Verdict)),
+        "paired": evidence.pairs > 0,
+        "note": categories.from_codes(*advice.notes(evidence, decision, more, rules)),
+        "flags": categories.from_codes(np.asarray(flags), combinations),
+        "more_trials": more[0],
+        "more_runs": more[1],
+        "drift_pct": np.where(compared, 100 * np.sqrt(evidence.drift.variance), np.nan),
+        "drift_from": categories.from_codes(
+            np.where(compared, evidence.drift.basis, len(BASES)), [*BASES, ""]
+        ),
+        "step_from": categories.constant(step.base.label, len(series)),
+        **_ratios(step, "step_"),
+    }
+    for name, side, level, disturbed in zip(
+        ("base", "new"),
+        (base, new),
+        (shift.base, shift.new),
+        advice.disturbed(evidence),
+        strict=True,
+    ):
+        columns |= {
+            name: np.where(np.isnan(level), side.spread.mean, level),
+            f"n_{name}": np.where(evidence.pairs > 0, evidence.pairs, side.passed),
+            f"failed_{name}": side.failed,
+            f"runs_{name}": np.where(side.summarised, side.passed, side.texture.runs),
+            f"disturbed_{name}": disturbed,
+            **{f"{key}_{name}": vars(side.spread)[part] for key, part in _SPREAD.items()},
+        }
+    return columns
 
 
-def _finite(value: float | None) -> float | None:
-    return value if value is not None and math.isfinite(value) else None
+def _ratios(evidence: Evidence, prefix: str) -> dict[str, Values]:
+    directed = np.where(evidence.series.better(""), np.nan, 1)
+    bounded = np.where(np.isnan(evidence.shift.p_value), np.nan, directed)
+    ends = evidence.performance(evidence.shift.low), evidence.performance(evidence.shift.high)
+    return {
+        f"{prefix}ratio": directed * evidence.ratio,
+        f"{prefix}ratio_low": bounded * np.minimum(*ends),
+        f"{prefix}ratio_high": bounded * np.maximum(*ends),
+    }
+
+
+def typed(name: str, column: Any) -> Any:
+    """A column of `judge` in the type that its field has."""
+    kind = Row.__annotations__[name]
+    if kind == float | None:
+        return np.where(np.isinf(column), np.nan, column)
+    if kind == int | None:
+        return pd.array(column, dtype="Int64")
+    return column.astype(np.int64) if kind is int else column
+
+
+def records(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """As JSON has them."""
+    columns = {}
+    for field in fields(Row):
+        column = rows[field.name]
+        absent = column == "" if field.type == str | None else column.isna()
+        columns[field.name] = np.where(absent, None, column.astype(object)).tolist()  # type: ignore[call-overload]
+    columns["flags"] = [text.split() for text in columns["flags"]]
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+
+
+def each_row(rows: pd.DataFrame) -> list[Row]:
+    return [Row(**{**record, "verdict": Verdict(record["verdict"])}) for record in records(rows)]

@@ -20,6 +20,8 @@ class Rules:
     #: From a metric's name or pattern to its direction; from `""`, for those that have none.
     better: Mapping[str, str] = field(default_factory=dict)
     strict: bool = False
+    #: The drift between runs to allow for; None to measure it.
+    drift_pct: float | None = None
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -28,6 +30,8 @@ class Rules:
             raise InputError(f"the margin is {self.margin_pct:g}%; give one between 0% and 100%")
         if not 0 < self.alpha < 0.5:
             raise InputError(f"alpha is {self.alpha:g}; give one between 0 and 0.5, such as 0.05")
+        if self.drift_pct is not None and not 0 <= self.drift_pct < 100:
+            raise InputError(f"the drift is {self.drift_pct:g}%; give one from 0% to below 100%")
         for way in self.better.values():
             if way not in _WAYS:
                 raise InputError(f"better is {way!r}; write METRIC=higher or METRIC=lower")
@@ -42,7 +46,7 @@ class Rules:
                 known = some(filter(None, metrics))
                 raise InputError(f"--better names {pattern!r}, but the metrics are: {known}")
 
-    def direction(self, metric: str, unit: str, stated: set[str]) -> str:
+    def direction(self, metric: str, unit: str, stated: list[str]) -> str:
         """The user's word, else the source's, else what the unit and name imply."""
         for pattern, way in self.better.items():
             if pattern and _matches(metric, pattern):

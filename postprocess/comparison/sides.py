@@ -1,106 +1,158 @@
-"""The table regrouped for comparing: for each label, each test's trials, metric by metric."""
+"""One label's trials, boiled down to a few figures for each series."""
 
-from collections import Counter
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, cast
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from shakedown.postprocess.stats.levels import Summary
-from shakedown.postprocess.stats.methods import Sample
-from shakedown.postprocess.table import FAIL, OUT_OF_BOUNDS, SERIES
-
-
-class TestKey(NamedTuple):
-    """A series without its metric."""
-
-    site: str
-    system: str
-    partition: str
-    environ: str
-    test: str
-    nodes: int | None
-
-    @property
-    def place(self) -> str:
-        where = ":".join(filter(None, (self.site, self.system, self.partition)))
-        return "+".join(filter(None, (where, self.environ)))
-
-    def __str__(self) -> str:
-        size = "" if self.nodes is None else f" (nodes: {self.nodes})"
-        return self.test + size + (f" @{self.place}" if self.place else "")
+from shakedown.postprocess import categories
+from shakedown.postprocess.comparison.runs import order_by_run
+from shakedown.postprocess.comparison.series import Series
+from shakedown.postprocess.stats import drift, levels
+from shakedown.postprocess.stats.arrays import Arrays, Counts, Mask, Values, matrices
+from shakedown.postprocess.stats.levels import Level, Spread
+from shakedown.postprocess.table import FAIL, OUT_OF_BOUNDS
 
 
 @dataclass(frozen=True)
-class Trials:
-    """One side of one series."""
+class Texture(Arrays):
+    """What else the values show."""
 
-    sample: Sample = field(default_factory=lambda: Sample(np.empty(0)))
-    #: Values by run and pair.
-    pairs: dict[tuple[str, str], float] = field(default_factory=dict)
-    passed: int = 0
-    #: The cause of each failed trial.
-    failures: tuple[str, ...] = ()
-    out_of_bounds: int = 0
-    code: str = ""
-    units: frozenset[str] = frozenset()
-    ways: frozenset[str] = frozenset()
+    strays_below: Values
+    strays_above: Values
+    #: The last decimal place, where values recur.
+    tick: Values
+    runs: Values
+    #: How much of one run's drift variance is left in the level: 1 over the runs, if all are
+    #: the same size.
+    drift_weight: Values
 
 
 @dataclass(frozen=True)
 class Side:
+    """Each array has an element for every series of the table."""
+
     label: str
-    tests: dict[TestKey, dict[str, Trials]] = field(default_factory=dict)
+    spread: Spread
+    #: Without the strays or, for the method `best`, of the best trial. Of logarithms where the
+    #: series has only positive values.
+    level: Level
+    texture: Texture
+    scatter: drift.Scatter
+    summarised: Mask
+    passed: Values
+    #: With the failures of the series' whole test, which have no metric of their own.
+    failed: Values
+    causes: pd.Categorical
+    out_of_bounds: Values
+    #: Trials that passed, but with a complaint from the launcher.
+    remarked: Values
 
-    def trials(self, test: TestKey, metric: str) -> Trials:
-        """A series, with the failures of its whole test, which have no metric of their own."""
-        metrics = self.tests.get(test, {})
-        own, whole = metrics.get(metric, Trials()), metrics.get("", Trials())
-        if not metric:
-            return own
-        return replace(own, failures=own.failures + whole.failures, code=own.code or whole.code)
-
-
-def sides_by_label(table: pd.DataFrame) -> dict[str, Side]:
-    sides = {label: Side(label) for label in table["label"].unique()}
-    text = ("run", "pair", "result", "note", "code", "unit", "better")
-    columns = {name: table[name].to_numpy(dtype=object) for name in text}
-    for name in ("value", "mean", "sd", "n"):
-        columns[name] = table[name].to_numpy(dtype=float, na_value=np.nan)
-    keys = table[["label", *SERIES]].fillna({"nodes": -1})
-    for key, rows in keys.groupby(["label", *SERIES], sort=False).indices.items():
-        label, site, system, partition, environ, test, nodes, metric = cast(tuple[Any, ...], key)
-        where = TestKey(site, system, partition, environ, test, None if nodes < 0 else int(nodes))
-        trials = _trials({name: column[rows] for name, column in columns.items()})
-        sides[label].tests.setdefault(where, {})[metric] = trials
-    return sides
+    @property
+    def present(self) -> Mask:
+        return self.passed + self.failed > 0
 
 
-def _trials(rows: dict[str, NDArray[Any]]) -> Trials:
-    failed = rows["result"] == FAIL
-    measured = ~np.isnan(rows["value"])
-    summarised = ~measured & ~np.isnan(rows["mean"])
-    values, runs = rows["value"][measured], rows["run"][measured]
-    summaries = tuple(
-        Summary(float(mean), float(sd), int(n))
-        for mean, sd, n in zip(*(rows[c][summarised] for c in ("mean", "sd", "n")), strict=True)
+def has_only_positive_values(table: pd.DataFrame, series: Series) -> Mask:
+    """Zero and negative values have no logarithm."""
+    return np.bincount(series.of_row[table["value"].to_numpy() <= 0], None, len(series)) == 0
+
+
+def find_side(table: pd.DataFrame, label: str, series: Series, logged: Mask, best: bool) -> Side:
+    own = categories.lookup(table["label"], label.__eq__)
+
+    def count(rows: Mask) -> Values:
+        return np.bincount(series.of_row[own & rows], None, len(series)).astype(float)
+
+    def is_result(result: str) -> Mask:
+        return categories.lookup(table["result"], result.__eq__)
+
+    values = series.converted(table["value"])
+    measured = np.flatnonzero(own & ~np.isnan(values)).astype(np.int32)
+    spread, level, texture, scatter = _measure(table, measured, values, series, logged, best)
+    summaries = np.flatnonzero(own & np.isnan(values) & table["mean"].notna().to_numpy())
+    summarised = np.bincount(series.of_row[summaries], None, len(series)) > 0
+    if len(summaries):
+        spread = spread.unless(summarised, _with_summaries(spread, table, summaries, series))
+
+    failing = is_result(FAIL)
+    failed, causes = _failures(table, np.flatnonzero(own & failing), series)
+    return Side(
+        *(label, spread, level, texture, scatter, summarised),
+        passed=np.where(np.isnan(spread.n), count(~failing), spread.n),
+        failed=failed,
+        causes=causes,
+        out_of_bounds=count(is_result(OUT_OF_BOUNDS)),
+        remarked=count(~failing & categories.lookup(table["note"], bool)),
     )
-    sample = Sample(values, runs=len(set(runs)), summaries=summaries)
 
-    keys = list(zip(runs, rows["pair"][measured], strict=True))
-    # A pair that the series has twice does not say which of the two ran beside its partner.
-    repeats = Counter(keys)
-    pairs = {k: value for k, value in zip(keys, values, strict=True) if k[1] and repeats[k] == 1}
 
-    return Trials(
-        sample,
-        pairs,
-        passed=sample.size or int(np.sum(~failed)),
-        failures=tuple(rows["note"][failed]),
-        out_of_bounds=int(np.sum(rows["result"] == OUT_OF_BOUNDS)),
-        code=max(rows["code"]),
-        units=frozenset(rows["unit"]) - {""},
-        ways=frozenset(rows["better"]) - {""},
+def _measure(
+    table: pd.DataFrame, rows: Counts, values: Values, series: Series, logged: Mask, best: bool
+) -> tuple[Spread, Level, Texture, drift.Scatter]:
+    size = len(series)
+    spread, level = Spread.filled(size), Level.filled(size)
+    texture, scatter = Texture.filled(size, 0), drift.Scatter.filled(size, 0)
+    highest = series.better("higher")
+    sizes = np.bincount(series.of_row[rows], None, size)
+    rows, begins = order_by_run(table, rows, series.of_row[rows])
+    for chosen, positions in matrices(sizes):
+        trials, is_logged = values[rows[positions]], logged[chosen, None]
+        ordered = np.sort(trials, axis=1)
+        scaled = np.where(is_logged, np.log(ordered), ordered)
+        middle = levels.median(ordered)
+        kept = levels.undisturbed(scaled, np.where(logged[chosen], 1, np.abs(middle)))
+        spread.fill(chosen, levels.spread(ordered))
+        found = (
+            levels.best_level(scaled, highest[chosen]) if best else levels.kept_level(scaled, kept)
+        )
+        level.fill(chosen, found)
+
+        below, above = kept.argmax(axis=1), kept[:, ::-1].argmax(axis=1)
+        runs, weight = begins[positions].sum(axis=1), np.ones(len(chosen))
+        if runs.max() > 1:
+            ends = np.take_along_axis(ordered, np.column_stack([below, -1 - above]), axis=1)
+            inside = (trials >= ends[:, :1]) & (trials <= ends[:, 1:])
+            each = drift.runs_of(
+                np.log(np.where(is_logged, trials, np.nan)), begins[positions], inside
+            )
+            scatter.fill(chosen, drift.among_runs(each, len(chosen)))
+            counted = np.add.reduceat(
+                inside.ravel(), np.flatnonzero(begins[positions]), dtype=float
+            )
+            weight = np.bincount(each.sample, counted**2) / inside.sum(axis=1) ** 2
+        texture.fill(chosen, Texture(below, above, levels.tick(ordered), runs, weight))
+    return spread, level, texture, scatter
+
+
+def _with_summaries(spread: Spread, table: pd.DataFrame, rows: Counts, series: Series) -> Spread:
+    measured = np.flatnonzero(spread.n > 0)
+    n, mean, sd = levels.pool(
+        np.concatenate([measured, series.of_row[rows]]),
+        np.concatenate([spread.n[measured], table["n"].iloc[rows].to_numpy(float)]),
+        np.concatenate([spread.mean[measured], series.converted(table["mean"])[rows]]),
+        np.concatenate([np.nan_to_num(spread.sd[measured]), series.converted(table["sd"])[rows]]),
+        len(series),
     )
+    return replace(Spread.filled(len(series)), n=n, mean=mean, sd=sd)
+
+
+def _failures(table: pd.DataFrame, rows: Counts, series: Series) -> tuple[Values, pd.Categorical]:
+    """Each series' failed trials, and their commonest cause."""
+    names = categories.names(table["note"])
+    pairs, times = np.unique(
+        series.of_row[rows].astype(int) * len(names) + categories.codes(table["note"])[rows],
+        return_counts=True,
+    )
+    pairs = pairs[np.argsort(times, kind="stable")]
+    own = np.bincount(series.of_row[rows], None, len(series))
+    cause = np.full(len(series), len(names))
+    cause[pairs // len(names)] = pairs % len(names)
+
+    bare = np.flatnonzero(~series.has_metric)
+    bare_of_test = np.full(len(series), -1)
+    bare_of_test[series.test[bare]] = bare
+    whole = np.where(series.has_metric, bare_of_test[series.test], -1)
+    shared = np.where(whole < 0, 0, own[whole])
+    cause = np.where(shared > own, cause[whole], cause)
+    return (own + shared).astype(float), categories.from_codes(cause, [*names, ""])

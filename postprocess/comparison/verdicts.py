@@ -1,13 +1,14 @@
 """The verdicts, and the rule that picks one (docs/verdicts.md)."""
 
-import math
-from collections import Counter
+from dataclasses import dataclass
 from enum import Enum
+
+import numpy as np
 
 from shakedown.postprocess.comparison.evidence import Evidence
 from shakedown.postprocess.comparison.rules import Rules
-from shakedown.postprocess.comparison.sides import Trials
-from shakedown.postprocess.stats.shifts import Interval, Shift
+from shakedown.postprocess.stats.arrays import Counts, Mask, Values
+from shakedown.postprocess.stats.significance import more_often
 
 SUSPECT_MARGINS = 5
 # A loss of exactly the margin must not slip through on rounding.
@@ -36,78 +37,66 @@ class Verdict(str, Enum):
 SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 
-def performance(factor: float, better: str) -> float:
-    """After over before, turned so that above 1 is better."""
-    factor = max(factor, 0)
-    if better != "lower":
-        return factor
-    return 1 / factor if factor else math.inf
+@dataclass(frozen=True)
+class Decision:
+    #: Each series' verdict, as its `SEVERITY`.
+    severity: Counts
+    sure: Mask
+    #: The series whose trials show the test to be broken, if it is: this one or a sibling; or -1.
+    broken_by: Counts
+    #: The ratio; with no direction, whichever way would be the loss.
+    worst_ratio: Values
+    #: Far more trials than before were slow strays, so that setting them aside could hide a loss.
+    more_strays: Mask
+
+    def has(self, *verdicts: Verdict) -> Mask:
+        return np.isin(self.severity, [SEVERITY[verdict] for verdict in verdicts])
 
 
-def performance_bounds(bounds: Interval, better: str) -> Interval:
-    low, high = sorted(performance(bound, better) for bound in bounds)
-    return low, high
-
-
-def decide(evidence: Evidence, q_value: float | None, rules: Rules) -> tuple[Verdict, str]:
-    """The first verdict that applies, with its reason where the figures do not tell it."""
-    base, new = evidence.base, evidence.new
-    if evidence.breakage:
-        return Verdict.FAILED, describe_failures(evidence.breakage)
-    if base.passed and not new.passed:
-        return Verdict.MISSING, "measured before, absent now"
-    if not base.passed:
-        if new.passed:
-            return Verdict.NEW, "failed before, passes now" if base.failures else ""
-        if new.failures:
-            return Verdict.INCONCLUSIVE, f"fails on both sides; mend it first: {_cause(new)}"
-        return Verdict.MISSING, "failed before, absent now"
-    if not evidence.metric:
-        return Verdict.CLEARED, ""
-    if not evidence.shift:
-        if evidence.better:
-            return Verdict.INCONCLUSIVE, "a summary has no best trial; use another --method"
-        return Verdict.INCONCLUSIVE, "the best trial needs a direction; give it with --better"
-    sure = q_value is not None and q_value <= rules.alpha
-    return _by_figures(evidence, evidence.shift, sure, rules.margin)
-
-
-def _by_figures(evidence: Evidence, shift: Shift, sure: bool, margin: float) -> tuple[Verdict, str]:
-    better = evidence.better
-    ratio = performance(1 + shift.change, better)
+def decide(evidence: Evidence, q_values: Values, rules: Rules) -> Decision:
+    base, new, shift, margin = evidence.base, evidence.new, evidence.shift, rules.margin
+    higher, lower = evidence.series.better("higher"), evidence.series.better("lower")
+    sure, ratio = q_values <= rules.alpha, evidence.ratio
     lost, gained = ratio <= 1 - margin + _SLACK, ratio >= 1 + margin - _SLACK
-    if sure and (lost or gained):
-        if not better:
-            return Verdict.CHANGED, "nothing says which way is better; give it with --better"
-        return (Verdict.REGRESSED if lost else Verdict.IMPROVED), ""
-
     # With no direction, a move either way may be the loss.
-    ways = [better] if better else ["higher", "lower"]
-    if all(performance_bounds(shift.one_sided, way)[0] > 1 - margin for way in ways):
-        return (Verdict.MINOR if sure else Verdict.CLEARED), ""
-    worst = min(performance(1 + shift.change, way) for way in ways)
-    large = not sure and worst <= 1 - SUSPECT_MARGINS * margin + _SLACK
-    return (Verdict.SUSPECT if large else Verdict.INCONCLUSIVE), _doubt(evidence, shift, sure)
+    ruled_out = (lower | (shift.at_least > 1 - margin)) & (
+        higher | (1 / shift.at_most > 1 - margin)
+    )
+    worst = np.where(higher | lower, ratio, np.minimum(ratio, 1 / ratio))
+    slow_before, slow_now = evidence.slow_strays
+    more_strays = more_often(slow_now, new.passed, slow_before, base.passed) <= rules.alpha / 10
+    broken_by = _breakage(evidence, rules.alpha)
+
+    first_that_applies = [
+        (broken_by >= 0, Verdict.FAILED),
+        (~new.present | ((base.passed > 0) & (new.passed == 0)), Verdict.MISSING),
+        ((base.passed == 0) & (new.passed > 0), Verdict.NEW),
+        (base.passed == 0, Verdict.INCONCLUSIVE),
+        (~evidence.series.has_metric, Verdict.CLEARED),
+        (sure & (lost | gained) & ~higher & ~lower, Verdict.CHANGED),
+        (sure & lost, Verdict.REGRESSED),
+        (more_strays & (ruled_out | gained), Verdict.INCONCLUSIVE),
+        (sure & gained, Verdict.IMPROVED),
+        (ruled_out & sure, Verdict.MINOR),
+        (ruled_out, Verdict.CLEARED),
+        (~sure & (worst <= 1 - SUSPECT_MARGINS * margin + _SLACK), Verdict.SUSPECT),
+    ]
+    severity = np.select(
+        [applies for applies, _ in first_that_applies],
+        [SEVERITY[verdict] for _, verdict in first_that_applies],
+        SEVERITY[Verdict.INCONCLUSIVE],
+    )
+    return Decision(severity, sure, broken_by, worst, more_strays)
 
 
-def _doubt(evidence: Evidence, shift: Shift, sure: bool) -> str:
-    if shift.p_value is None:
-        return "one trial cannot show the noise; measure at least five on each side"
-    if not evidence.better:
-        return "a move of the margin's size is not ruled out; add trials, or give --better"
-    drifting = shift.drift_share > 0.5
-    remedy = "add runs, or interleave with --variant" if drifting else "add trials"
-    if sure:
-        return f"a sure loss, which may or may not reach the margin; {remedy}"
-    if drifting:
-        return f"drift between runs could hide or explain a loss; {remedy}"
-    return f"the trials are too noisy to tell; {remedy}, or measure on a quieter machine"
-
-
-def describe_failures(trials: Trials) -> str:
-    failed = len(trials.failures)
-    return f"{failed} of {failed + trials.passed} trials failed: {_cause(trials)}"
-
-
-def _cause(trials: Trials) -> str:
-    return Counter(trials.failures).most_common(1)[0][0] or "no cause recorded"
+def _breakage(evidence: Evidence, alpha: float) -> Counts:
+    """A test now fails every trial, or clearly more of them, and did not fail them all before."""
+    base, new, test = evidence.base, evidence.new, evidence.series.test
+    p_values = more_often(
+        new.failed, new.failed + new.passed, base.failed, base.failed + base.passed
+    )
+    broke = (new.failed > 0) & ((new.passed == 0) | (p_values <= alpha)) & evidence.listed
+    broke &= (base.failed == 0) | (base.passed > 0)
+    by_test = np.full(len(test), -1)
+    by_test[test[broke]] = np.flatnonzero(broke)
+    return by_test[test]

@@ -1,22 +1,35 @@
 """The record of an allocation, as rows of the table."""
 
 from datetime import datetime, timezone
-from pathlib import Path
 
 import pandas as pd
 
 from shakedown.allocation import FORMAT, Allocation
 from shakedown.errors import InputError
+from shakedown.postprocess.readers.gathering import Gathering
+from shakedown.postprocess.readers.streams import Stream
 from shakedown.postprocess.table import FAIL, PASS, Fingerprint, Results, conform
+from shakedown.reading import BadOutput
+
+_DAMAGE = (ValueError, TypeError, OverflowError, RecursionError, BadOutput)
 
 
-def read(text: str, file: Path) -> Results | None:
-    if f'"format": "{FORMAT}"' not in text[:80]:
-        return None
+def read(stream: Stream, gathering: Gathering) -> bool:
+    if f'"format": "{FORMAT}"'.encode() not in stream.head[:80]:
+        return False
     try:
-        return tabulate([Allocation.from_json(text, str(file))])
-    except ValueError as error:
-        raise InputError(f"{file}: the record is damaged ({error}); move it away") from error
+        gathering.add_results(tabulate([Allocation.from_json(stream.whole(), str(stream.path))]))
+    except _DAMAGE as error:
+        raise InputError(f"{stream.path}: the record is damaged ({error}); move it away") from error
+    return True
+
+
+def unpack(cells: list[str], origin: str) -> Results:
+    """From what `PACKED` captured in a perflog or report. Raises ValueError if it is damaged."""
+    try:
+        return tabulate([Allocation.unpack(cell, origin) for cell in cells])
+    except _DAMAGE as error:
+        raise ValueError(f"its record of trials is damaged ({error})") from error
 
 
 def tabulate(allocations: list[Allocation]) -> Results:
@@ -41,7 +54,7 @@ def tabulate(allocations: list[Allocation]) -> Results:
                 "nodes": job.nodes,
                 "nodelist": job.nodelist,
                 "result": FAIL if trial.failure else PASS,
-                "note": trial.failure,
+                "note": "; ".join(filter(None, [trial.failure, trial.note])),
                 "exit_code": trial.exit_code,
             }
             # A failure, or a pass with nothing to measure, is one row with no metric.

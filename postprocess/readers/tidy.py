@@ -1,153 +1,210 @@
-"""The table as users keep it: tidy or summary CSV, Parquet, or a pandas frame."""
+"""The table as users keep it: the cells of a tidy or summary CSV, Parquet, or a pandas frame."""
 
-import csv
-import io
-import math
-import re
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
-from pathlib import Path
+from typing import Any, NoReturn
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from shakedown.errors import InputError
+from shakedown.postprocess import categories
+from shakedown.postprocess.readers import numerals
+from shakedown.postprocess.readers.cases import LARGEST_VALUE
+from shakedown.postprocess.readers.gathering import Gathering
+from shakedown.postprocess.readers.streams import Stream
 from shakedown.postprocess.spreadsheet import unguard
 from shakedown.postprocess.table import COLUMNS, FAIL, OUT_OF_BOUNDS, PASS, Results, conform
-from shakedown.postprocess.times import parse_time
+from shakedown.postprocess.times import parse_times
+
+MOST_PARQUET_ROWS = 50_000_000
 
 _SUMMARY = ("mean", "sd", "n")
-_ABSENT = {"", "none", "null", "nan", "na", "n/a"}
-_HEADER_WITHIN_LINES = 20
+_ABSENT = pa.array(["", "none", "null", "nan", "na", "n/a", "#n/a", "<na>", "nat", "-"])
+_CHOICES = {"result": (PASS, FAIL, OUT_OF_BOUNDS), "better": ("higher", "lower")}
 
 
-def read_csv(text: str, file: Path) -> Results | None:
-    lines = io.StringIO(text, newline="").readlines()
-    if not (found := _find_header(lines)):
-        return None
-    skipped, delimiter = found
-    if undecoded := re.search(r"[\udc80-\udcff]", text):
-        line = text.count("\n", 0, undecoded.start()) + 1
-        raise InputError(f"{file}:{line}: the text is not UTF-8; save the file as UTF-8")
-    reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True, strict=True)
+def _name(heading: str) -> str:
+    return heading.strip().lower().replace(" ", "_")
+
+
+def has_columns(header: Iterable[str]) -> bool:
+    names = set(map(_name, header))
+    return {"test", "metric"} <= names and ("value" in names or names.issuperset(_SUMMARY))
+
+
+def read_parquet(stream: Stream, gathering: Gathering) -> bool:
+    if not stream.head.startswith(b"PAR1"):
+        return False
+    from pyarrow import parquet
+
     try:
-        header = next(reader)
-        rows = ((f"{file}:{skipped + reader.line_num}", list(map(unguard, row))) for row in reader)
-        return _tabulate(header, rows, str(file))
-    except csv.Error as error:
-        raise InputError(
-            f"{file}:{skipped + reader.line_num}: {error}; look for an unclosed quote"
-        ) from error
-
-
-def read_parquet(content: bytes, file: Path) -> Results | None:
-    try:
-        frame = pd.read_parquet(io.BytesIO(content))
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{file}: the Parquet file is damaged; export it again") from error
-    return read_frame(frame, str(file)) if _has_columns(map(str, frame.columns)) else None
+        file = parquet.ParquetFile(pa.BufferReader(stream.whole()))
+        if not has_columns(file.schema_arrow.names):
+            return False
+        if file.metadata.num_rows > MOST_PARQUET_ROWS:
+            raise InputError(
+                f"{stream.path}: has over {MOST_PARQUET_ROWS:,} rows, which is the limit; "
+                "divide it into several files"
+            )
+        table = file.read(use_threads=False)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise InputError(f"{stream.path}: the Parquet file is damaged; export it again") from error
+    origin = str(stream.path)
+    gathering.add_results(_from_typed(table.column_names, table.columns, origin))
+    return True
 
 
 def read_frame(frame: pd.DataFrame, origin: str) -> Results:
     header = [str(name) for name in frame.columns]
-    if not _has_columns(header):
+    if not has_columns(header):
         raise InputError(f"{origin}: needs the columns test, metric and value (or mean, sd and n)")
-    cells = frame.astype(object).where(frame.notna(), "").itertuples(index=False)
-    rows = ((f"{origin}, row {n}", list(map(str, row))) for n, row in enumerate(cells, 1))
-    return _tabulate(header, rows, origin)
+    known = [index for index, name in enumerate(header) if _name(name) in COLUMNS]
+    columns = [_as_arrow(frame.iloc[:, index]) for index in known]
+    return _from_typed([header[index] for index in known], columns, origin)
 
 
-def _has_columns(header: Iterable[str]) -> bool:
-    names = {name.strip().lower() for name in header}
-    return {"test", "metric"} <= names and ("value" in names or names.issuperset(_SUMMARY))
+def _as_arrow(column: "pd.Series[Any]") -> pa.ChunkedArray:
+    try:
+        array = pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # Such as numbers among text.
+        array = pa.array([None if pd.isna(cell) else str(cell) for cell in column], pa.string())
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 
-def _find_header(lines: list[str]) -> tuple[int, str] | None:
-    """How many lines of title come before the header, and its delimiter."""
-    for index, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
-        for delimiter in ",;\t|":
-            if _has_columns(line.replace('"', "").split(delimiter)):
-                return index, delimiter
-    return None
+def _from_typed(header: list[str], columns: Sequence[pa.ChunkedArray], origin: str) -> Results:
+    try:
+        return tabulate(header, columns, origin, lambda row: f"{origin}, row {row + 1}", str)
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
+        raise InputError(
+            f"{origin}: a column is neither text, numbers nor times: {error}"
+        ) from error
 
 
-def _tabulate(header: list[str], rows: Iterable[tuple[str, list[str]]], origin: str) -> Results:
-    names = [name.strip().lower() for name in header]
+def tabulate(
+    header: list[str],
+    columns: Sequence[pa.ChunkedArray],
+    origin: str,
+    locate: Callable[[int], str],
+    unescape: Callable[[str], str] = unguard,
+) -> Results:
+    """Check and convert a user's columns. `locate` names the place of a row."""
+    names = list(map(_name, header))
     if repeated := [name for name in COLUMNS if names.count(name) > 1]:
         raise InputError(f"{origin}: the column {repeated[0]!r} appears twice; remove one")
-    table = []
-    for where, cells in rows:
-        filled = [cell.strip().lower() for cell in cells]
-        if not any(filled) or filled == names:
-            continue
-        try:
-            table.append(_row(names, cells))
-        except ValueError as error:
-            raise InputError(f"{where}: {error}") from error
-    return Results(conform(pd.DataFrame(table)))
+    given = {n: column for n, column in zip(names, columns, strict=True) if n in COLUMNS}
+    rows = np.flatnonzero(~_is_filler(given))
+    if len(rows) < len(given["test"]):
+        given = {name: column.take(rows) for name, column in given.items()}
+
+    def refuse(row: int, message: str) -> NoReturn:
+        raise InputError(f"{locate(int(rows[row]))}: {message}")
+
+    table = {
+        name: categories.mapped(column, lambda cell: unescape(cell.strip()))
+        for name, column in given.items()
+        if COLUMNS[name] == "str"
+    }
+    for name in _CHOICES.keys() & table.keys():
+        table[name] = _choices(name, table[name], refuse)
+    table["result"] = categories.mapped(
+        table.get("result", categories.constant("", len(rows))), lambda result: result or PASS
+    )
+    typed = _numbers(given, refuse) | (
+        {"time": _times(given["time"], refuse)} if "time" in given else {}
+    )
+    for name in typed.keys() & {"value", *_SUMMARY}:
+        typed[name] = np.where(table["result"] == FAIL, np.nan, typed[name])
+    results = Results(conform({**table, **typed}, len(rows)))
+    _check(results.table, refuse)
+    return results
 
 
-def _row(names: list[str], cells: Sequence[str]) -> dict[str, object]:
-    if len(cells) < len(names) or any(cell.strip() for cell in cells[len(names) :]):
-        raise ValueError(
-            f"the row has {len(cells)} cells and the header {len(names)}; "
-            "give every cell, and quote one that holds the delimiter"
-        )
-    row: dict[str, object] = {}
-    for name, cell in zip(names, map(str.strip, cells), strict=False):
-        if name not in COLUMNS or not cell:
-            continue
-        if COLUMNS[name] == "str":
-            row[name] = _choice(name, cell)
-        elif cell.lower() not in _ABSENT:
-            try:
-                row[name] = _CONVERSIONS.get(COLUMNS[name], parse_time)(cell)
-            except ValueError as error:
-                raise ValueError(f"{name} {cell!r} {error}") from error
-    _check(row)
-    return {"result": PASS, **row}
+Refuse = Callable[[int, str], NoReturn]
 
 
-def _choice(name: str, cell: str) -> str:
-    allowed = {"result": (PASS, FAIL, OUT_OF_BOUNDS), "better": ("higher", "lower")}.get(name)
-    if allowed and cell.lower() not in allowed:
-        raise ValueError(f"{name} is {cell!r}; write {' or '.join(allowed)}")
-    return cell.lower() if allowed else cell
+def _is_filler(given: dict[str, pa.ChunkedArray]) -> NDArray[np.bool_]:
+    """Empty rows, and the header again where files were joined."""
+
+    def among(name: str, rows: NDArray[Any], words: tuple[str, ...]) -> NDArray[Any]:
+        return categories.lookup(given[name].take(rows), lambda cell: _name(cell) in words)
+
+    rows = np.arange(len(given["test"]))
+    filler = np.zeros(len(rows), bool)
+    for is_header in (False, True):
+        left = rows
+        for name in dict.fromkeys(["test", *given]):
+            left = left[among(name, left, (name if is_header else "",))]
+        filler[left] = True
+    return filler
 
 
-def _check(row: dict[str, object]) -> None:
-    summary = [row[name] for name in _SUMMARY if name in row]
-    if "test" not in row:
-        raise ValueError("the row names no test; fill in its test cell")
-    if row.get("result") == FAIL:
-        for name in ("value", *_SUMMARY):
-            row.pop(name, None)
-    elif "metric" not in row:
-        if "value" in row or summary:
-            raise ValueError("the row has a value but names no metric; fill in its metric cell")
-    elif "value" not in row:
-        if not summary:
-            raise ValueError("the row has no value; give one, or write fail in a result column")
-        if len(summary) < len(_SUMMARY) or float(str(row["sd"])) < 0 or int(str(row["n"])) < 1:
-            raise ValueError("a summary needs a mean, an sd of 0 or more and an n of 1 or more")
-    elif len(summary) == len(_SUMMARY):
-        raise ValueError("the row has both a value and a summary (mean, sd, n); keep one")
+def _choices(name: str, column: pd.Categorical, refuse: Refuse) -> pd.Categorical:
+    allowed = _CHOICES[name]
+    if (wrong := categories.lookup(column, lambda c: c.lower() not in ("", *allowed))).any():
+        row = int(wrong.argmax())
+        refuse(row, f"{name} is {column[row]!r}; write {' or '.join(allowed)}")
+    return categories.mapped(column, str.lower)
 
 
-def _real(cell: str) -> float:
-    try:
-        # Python would read 1_000, and the bound keeps a variance from overflowing.
-        if "_" not in cell and math.fabs(value := float(cell)) < 1e100:
-            return value
-    except ValueError:
-        pass
-    raise ValueError("is not a usable number; write it as 1234.5, with no unit or separator")
+def _texts(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    cells = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), _ABSENT), None, cells)
 
 
-def _whole(cell: str) -> int:
-    if not (value := _real(cell)).is_integer() or abs(value) >= 2**53:
-        raise ValueError("is not a whole number")
-    return int(value)
+def _numbers(given: dict[str, pa.ChunkedArray], refuse: Refuse) -> dict[str, Any]:
+    wanted = {name: c for name, c in given.items() if COLUMNS[name] in ("float64", "Int64")}
+    texts = {name: _texts(c) for name, c in wanted.items() if not pa.types.is_floating(c.type)}
+    mark = numerals.decimal_mark(texts.values())
+    found = {}
+    for name, column in wanted.items():
+        if name in texts:
+            numbers, row, advice = numerals.parse(texts[name], mark)
+        else:
+            numbers, advice = column.cast(pa.float64()).to_numpy(), "is not a usable number"
+            row = next(iter(np.flatnonzero(np.abs(numbers) >= LARGEST_VALUE)), -1)
+        if row < 0 and COLUMNS[name] == "Int64":
+            lowest = 0 if name == "nodes" else -(2**53)
+            odd = (numbers % 1 > 0) | (numbers >= 2**53) | (numbers < lowest)
+            row, advice = next(iter(np.flatnonzero(odd)), -1), "is not a whole number in range"
+        if row >= 0:
+            refuse(row, f"{name} {str(column[row].as_py())!r} {advice}")
+        if not np.isnan(numbers).all():
+            found[name] = numbers
+    return found
 
 
-_CONVERSIONS: dict[str, Callable[[str], float | datetime]] = {"float64": _real, "Int64": _whole}
+def _times(column: pa.ChunkedArray, refuse: Refuse) -> NDArray[Any]:
+    if pa.types.is_timestamp(column.type) and column.type.tz:
+        return np.asarray(column.to_numpy(), "datetime64[us]")
+    texts = _texts(column)
+    times, problems = parse_times(texts)
+    for text, problem in problems.items():
+        refuse(pc.index(texts, text).as_py(), f"time {text!r} {problem}")
+    return times
+
+
+def _check(table: pd.DataFrame, refuse: Refuse) -> None:
+    has = {name: table[name].notna().to_numpy() for name in ("value", *_SUMMARY)}
+    summary = has["mean"] & has["sd"] & has["n"]
+    some_summary = has["mean"] | has["sd"] | has["n"]
+    named, passed = (table["metric"] != "").to_numpy(), (table["result"] != FAIL).to_numpy()
+    sound = summary & (table["sd"] >= 0).to_numpy() & (table["n"] >= 1).fillna(False).to_numpy(bool)
+    faults = {
+        "the row names no test; fill in its test cell": (table["test"] == "").to_numpy(),
+        "the row has a value but names no metric; fill in its metric cell": (
+            ~named & (has["value"] | some_summary)
+        ),
+        "the row has no value; give one, or write fail in a result column": (
+            named & passed & ~has["value"] & ~some_summary
+        ),
+        "a summary needs a mean, an sd of 0 or more and an n of 1 or more": (
+            ~has["value"] & some_summary & ~sound
+        ),
+        "the row has both a value and a summary (mean, sd, n); keep one": has["value"] & summary,
+    }
+    for message, rows in faults.items():
+        if rows.any():
+            refuse(int(rows.argmax()), message)

@@ -1,14 +1,14 @@
 """A comparison as data: JSON, CSV and a pandas table."""
 
 import json
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
 from shakedown.postprocess import spreadsheet
 from shakedown.postprocess.comparison import Comparison
-from shakedown.postprocess.comparison.rows import Row
+from shakedown.postprocess.comparison.rows import records
 from shakedown.postprocess.render.wording import answer
 
 
@@ -23,24 +23,26 @@ def _overview(comparison: Comparison) -> dict[str, Any]:
         "margin_pct": rules.margin_pct,
         "alpha": rules.alpha,
         "environment_changes": [asdict(change) for change in comparison.environment_changes],
+        "means": [vars(mean) for mean in comparison.means],
+        "scaling": [vars(trend) for trend in comparison.trends],
     }
 
 
-def _records(comparison: Comparison) -> list[dict[str, Any]]:
-    return [{**vars(row), "verdict": row.verdict.value} for row in comparison.rows]
-
-
 def to_json(comparison: Comparison) -> str:
-    document = {**_overview(comparison), "rows": _records(comparison)}
-    return json.dumps(document, indent=2, allow_nan=False) + "\n"
+    # A row a line: indenting them too would take five times as long.
+    head = json.dumps(_overview(comparison), indent=2, allow_nan=False).removesuffix("\n}")
+    rows = map(json.JSONEncoder(allow_nan=False).encode, records(comparison.rows))
+    return head + ',\n  "rows": [\n    ' + ",\n    ".join(rows) + "\n  ]\n}\n"
 
 
 def frame(comparison: Comparison) -> pd.DataFrame:
-    numbers = {field.name: "float64" for field in fields(Row) if field.type == float | None}
-    table = pd.DataFrame(_records(comparison)).astype({**numbers, "nodes": "Int64"})
+    rows = comparison.rows
+    table = rows.astype(dict.fromkeys(rows.select_dtypes("category").columns, "str"))
+    for name in ("better", "drift_from"):
+        table[name] = table[name].where(table[name] != "")
     table.attrs.update(_overview(comparison).items())
     return table
 
 
 def to_csv(comparison: Comparison) -> str:
-    return spreadsheet.to_csv(frame(comparison))
+    return spreadsheet.to_csv(comparison.rows)

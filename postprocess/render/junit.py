@@ -3,7 +3,8 @@
 import xml.etree.ElementTree as xml
 
 from shakedown.postprocess.comparison import Comparison
-from shakedown.postprocess.comparison.rows import Row
+from shakedown.postprocess.comparison.rows import Row, each_row
+from shakedown.postprocess.comparison.series import describe_test
 from shakedown.postprocess.comparison.verdicts import Verdict
 from shakedown.postprocess.render import wording
 from shakedown.text import figure, printable
@@ -14,9 +15,8 @@ def render(comparison: Comparison) -> str:
     for candidate in comparison.candidates:
         title = printable(f"{candidate} against {comparison.baseline}")
         suite = xml.SubElement(root, "testsuite", name=title)
-        for row in comparison.rows:
-            if row.candidate == candidate:
-                suite.append(_case(row, title, comparison.fails(row)))
+        for row in each_row(comparison.rows[comparison.rows["candidate"] == candidate]):
+            suite.append(_case(row, title, comparison.fails(row.verdict)))
         _count(suite)
         changes = wording.change_lines(comparison, candidate, show_all=True)
         lines = [wording.changes_heading(comparison, candidate), *changes]
@@ -28,14 +28,14 @@ def render(comparison: Comparison) -> str:
 
 
 def _case(row: Row, title: str, fails: bool) -> xml.Element:
-    name = printable(f"{row.key}: {row.metric}" if row.metric else str(row.key))
+    name = printable(": ".join(filter(None, [describe_test(vars(row)), row.metric])))
     case = xml.Element("testcase", classname=title, name=name)
     details = [row.verdict.value]
     if row.base is not None and row.new is not None:
         details.append(f"{figure(row.base)} -> {figure(row.new)} {row.unit}".strip())
     if row.ratio is not None:
         details.append(f"ratio {row.ratio:.3f}")
-    message = printable("; ".join(filter(None, [*details, row.note])))
+    message = printable("; ".join(filter(None, [*details, *wording.remarks(row)])))
     if fails:
         xml.SubElement(case, "failure", type=row.verdict.value, message=message).text = message
     elif row.verdict is Verdict.INCONCLUSIVE:

@@ -1,9 +1,10 @@
 """A comparison for a ticket or a merge request."""
 
 import re
+from collections.abc import Sequence
 
 from shakedown.postprocess.comparison import Comparison
-from shakedown.postprocess.render import wording
+from shakedown.postprocess.render import panels, wording
 from shakedown.text import printable
 
 
@@ -12,20 +13,35 @@ def _escape(text: str) -> str:
     return text.replace("<", "&lt;")
 
 
-def _line(cells: list[str]) -> str:
+def _line(cells: Sequence[str]) -> str:
     return "| " + " | ".join(map(_escape, cells)) + " |"
 
 
-def render(comparison: Comparison) -> str:
+def _table(title: str, headings: Sequence[str], rows: Sequence[list[str]]) -> list[str]:
+    if not rows:
+        return ["", _escape(title)]
+    head = ["", f"### {_escape(title)}", "", _line(headings), "|" + "---|" * len(headings)]
+    return head + list(map(_line, rows))
+
+
+def _panel(panel: panels.Panel) -> list[str]:
+    footnote = ["", _escape(panel.footnote)] if panel.footnote else []
+    return _table(panel.title, panel.headings, panel.rows) + footnote
+
+
+def render(comparison: Comparison, spread: bool) -> str:
     """Every row is listed: a page, unlike a terminal, can be searched."""
     lines = [f"**{_escape(wording.answer(comparison))}**"]
-    headings = [*wording.HEADINGS, "note"]
+    for panel in panels.side_by_side(comparison, show_all=True):
+        lines += _panel(panel)
     for section in wording.sections(comparison, show_all=True):
-        lines += ["", f"### {_escape(section.title)}", "", _line(headings)]
-        lines.append("|" + "---|" * len(headings))
-        rows = zip(section.rows, section.cells, strict=True)
-        lines += [_line([*cells, row.note]) for row, cells in rows]
-    lines += ["", wording.legend(comparison)]
+        notes = (". ".join(wording.remarks(row)) for row in section.rows)
+        rows = [[*cells, note] for cells, note in zip(section.cells, notes, strict=True)]
+        lines += _table(section.title, [*wording.HEADINGS, "note"], rows)
+        lines += _panel(panels.spread(comparison, section)) if spread else []
+    lines += ["", wording.legend(comparison), *wording.drift_lines(comparison)]
+    for panel in panels.whole(comparison, show_all=True):
+        lines += _panel(panel)
     for candidate in comparison.candidates:
         lines += ["", _escape(wording.changes_heading(comparison, candidate))]
         if changes := wording.change_lines(comparison, candidate, show_all=True):

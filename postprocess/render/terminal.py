@@ -6,7 +6,7 @@ from rich.text import Text
 
 from shakedown.postprocess.comparison import Comparison
 from shakedown.postprocess.comparison.verdicts import Verdict
-from shakedown.postprocess.render import wording
+from shakedown.postprocess.render import panels, wording
 from shakedown.terminal import plain, print_table
 
 _STYLES = {
@@ -16,13 +16,20 @@ _STYLES = {
 }
 
 
-def show(comparison: Comparison, console: Console, show_all: bool = False) -> None:
+def show(comparison: Comparison, console: Console, show_all: bool, spread: bool) -> None:
     console.print(plain(wording.answer(comparison), "bold"))
+    for panel in panels.side_by_side(comparison, show_all):
+        _show_panel(panel, console)
     for section in wording.sections(comparison, show_all):
         console.print()
         console.print(plain(section.title))
         _show_section(section, console)
-    console.print(plain(wording.legend(comparison), "dim"))
+        if spread:
+            _show_panel(panels.spread(comparison, section), console)
+    for line in (wording.legend(comparison), *wording.drift_lines(comparison)):
+        console.print(plain(line, "dim"))
+    for panel in panels.whole(comparison, show_all):
+        _show_panel(panel, console)
     for candidate in comparison.candidates:
         console.print()
         console.print(plain(wording.changes_heading(comparison, candidate)))
@@ -31,12 +38,12 @@ def show(comparison: Comparison, console: Console, show_all: bool = False) -> No
 
 
 def _show_section(section: wording.Section, console: Console) -> None:
-    notes = dict.fromkeys(row.note for row in section.rows if row.note)
-    marks = {note: f"[{number}]" for number, note in enumerate(notes, 1)}
-    rows: list[list[str | Text]] = [
-        [plain(cells[0], _STYLES.get(row.verdict, "")), *cells[1:], marks.get(row.note, "")]
-        for row, cells in zip(section.rows, section.cells, strict=True)
-    ]
+    remarks = dict.fromkeys(text for row in section.rows for text in wording.remarks(row))
+    marks = {text: str(number) for number, text in enumerate(remarks, 1)}
+    rows: list[list[str | Text]] = []
+    for row, (verdict, *cells) in zip(section.rows, section.cells, strict=True):
+        own = ",".join(sorted(map(marks.__getitem__, wording.remarks(row)), key=int))
+        rows.append([plain(verdict, _STYLES.get(row.verdict, "")), *cells, own and f"[{own}]"])
     if rows:
         print_table(
             console,
@@ -46,6 +53,19 @@ def _show_section(section: wording.Section, console: Console) -> None:
             right={"nodes", "before", "after", "ratio", "n"},
         )
     for note, mark in marks.items():
-        console.print(plain(f"{mark} {note}"))
+        console.print(plain(f"[{mark}] {note}"))
     if section.folded:
         console.print(plain(f"Not shown: {section.folded} (see --all)."))
+
+
+def _show_panel(panel: panels.Panel, console: Console) -> None:
+    console.print()
+    console.print(plain(panel.title))
+    if panel.rows:
+        names = panel.headings[: panel.name_columns]
+        figures = set(panel.headings) - set(names) | {"nodes"}
+        print_table(
+            console, panel.headings, panel.rows, wrapped=set(names) - figures, right=figures
+        )
+    if panel.footnote:
+        console.print(plain(panel.footnote, "dim"))

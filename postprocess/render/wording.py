@@ -1,58 +1,94 @@
 """What the formats for people have in common: the answer, the rows to show, and their cells."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+import pandas as pd
+
+from shakedown.postprocess import categories
 from shakedown.postprocess.comparison import Comparison
-from shakedown.postprocess.comparison.rows import Row
+from shakedown.postprocess.comparison.advice import FLAGS
+from shakedown.postprocess.comparison.rows import Row, each_row
+from shakedown.postprocess.comparison.series import place_of
 from shakedown.postprocess.comparison.verdicts import Verdict
 from shakedown.postprocess.fingerprints import Change
+from shakedown.postprocess.stats.arrays import Mask
+from shakedown.postprocess.table import PLACE, SERIES
 from shakedown.terminal import WIDTH
 from shakedown.text import count, figure
 
 #: A comparison this small is shown whole. A larger one shows this many rows of each verdict
-#: that does not fail it, and folds away those with nothing to say.
-FEW_ROWS = 10
+#: that does not fail it, more of those that do, and folds away those with nothing to say.
+FEW_ROWS, MANY_ROWS = 10, 50
 FEW_PACKAGES = 10
 
 HEADINGS = ("verdict", "test", "nodes", "metric", "before", "after", "ratio", "interval", "n")
 
+_DRIFT_FROM = {
+    "runs": "measured between the runs",
+    "history": "measured in the store's history",
+    "pooled": "measured on the other series",
+    "default": "assumed; several runs of several trials would measure it",
+    "option": "given with --drift",
+}
 
-def tally(rows: Sequence[Row], *verdicts: Verdict) -> str:
-    counts = Counter(row.verdict for row in rows)
-    return ", ".join(f"{counts[v]:,} {v.value}" for v in verdicts or Verdict if counts[v])
+
+def tally(verdicts: "pd.Series[str]", *wanted: Verdict) -> str:
+    counts = verdicts.value_counts()
+    return ", ".join(f"{counts[v.value]:,} {v.value}" for v in wanted or Verdict if counts[v.value])
 
 
 def answer(comparison: Comparison) -> str:
     """One line. It says "All clear" only when no trial failed and nothing is in doubt."""
     rows = comparison.rows
-    total = count(len(rows), "series")
+    verdicts, total = rows["verdict"], count(len(rows), "series")
     margin = f"{comparison.rules.margin_pct:g}%"
-    doubtful = tally(rows, Verdict.INCONCLUSIVE)
-    if bad := tally(rows, *(verdict for verdict in Verdict if verdict.fails)):
+    doubtful = tally(verdicts, Verdict.INCONCLUSIVE)
+    if bad := tally(verdicts, *(verdict for verdict in Verdict if verdict.fails)):
         line = f"Action needed: {bad} of {total}" + (f"; {doubtful}." if doubtful else ".")
-        with_worst = f"{line} Worst: {_worst(rows[0])}."
+        with_worst = f"{line} Worst: {_worst(rows.iloc[0])}."
         return with_worst if len(with_worst) <= WIDTH else line
     if doubtful:
         return f"Not settled: no sure loss of {margin} or more, but {doubtful} of {total}."
-    if flaky := {(row.candidate, row.key) for row in rows if row.failed_new}:
-        return (
-            f"No loss of {margin} or more, but some trials failed in {count(len(flaky), 'test')}."
-        )
-    compared = sum(row.verdict is not Verdict.NEW for row in rows)
+    if flaky := len(
+        rows.loc[rows["failed_new"] > 0, ["candidate", *SERIES[:-1]]].drop_duplicates()
+    ):
+        return f"No loss of {margin} or more, but some trials failed in {count(flaky, 'test')}."
+    compared = int((verdicts != Verdict.NEW.value).sum())
     if not compared:
         return f"Nothing to compare: the baseline has no result for any of {total}."
-    others = tally(rows, Verdict.IMPROVED, Verdict.NEW)
+    others = tally(verdicts, Verdict.IMPROVED, Verdict.NEW)
     clear = f"All clear: no loss of {margin} or more in {count(compared, 'series')}"
     return clear + (f" ({others})." if others else ".")
 
 
-def _worst(row: Row) -> str:
-    name = row.test.partition(" %")[0]
-    if row.verdict is Verdict.REGRESSED and row.ratio is not None:
-        return f"{name} lost {1 - row.ratio:.0%}"
-    return f"{name} ({row.verdict.value})"
+def _worst(row: "pd.Series[str]") -> str:
+    name = row["test"].partition(" %")[0]
+    if row["verdict"] == Verdict.REGRESSED.value and not pd.isna(row["ratio"]):
+        return f"{name} lost {1 - float(row['ratio']):.0%}"
+    return f"{name} ({row['verdict']})"
+
+
+def remarks(row: Row) -> list[str]:
+    return list(filter(None, [row.note, *map(FLAGS.__getitem__, row.flags)]))
+
+
+def drift_lines(comparison: Comparison) -> list[str]:
+    """Which allowance for drift was used."""
+    rows, lines = comparison.rows, []
+    for basis, words in _DRIFT_FROM.items():
+        if len(drift := rows["drift_pct"][rows["drift_from"] == basis]):
+            sizes = "-".join(dict.fromkeys(f"{size:.1f}" for size in (drift.min(), drift.max())))
+            which = (
+                ""
+                if len(drift) == rows["drift_pct"].count()
+                else f" in {count(len(drift), 'series')}"
+            )
+            lines.append(f"Drift allowed{which}: {sizes}% a run, {words}.")
+    if paired := int(rows["paired"].sum()):
+        lines.append(f"Compared pair by pair, in which drift cancels: {count(paired, 'series')}.")
+    return lines
 
 
 def legend(comparison: Comparison) -> str:
@@ -74,37 +110,54 @@ class Section:
     folded: str
 
 
+class Names:
+    """What a comparison's tests are called: as briefly as still tells them apart."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        rows = comparison.rows
+        places = rows[PLACE].iloc[categories.number_groups(rows, PLACE)[1]].to_numpy().tolist()
+        #: The place that all tests share, if they do.
+        self.only_place = place_of(*places[0]) if len(places) == 1 else None
+        self._short = _short_names(rows["test"].unique())
+
+    def test(self, row: Row) -> str:
+        name = self._short[row.test]
+        return f"{name} @{row.place}" if self.only_place is None and row.place else name
+
+    def series(self, row: Row) -> list[str]:
+        """The cells for the headings test, nodes and metric."""
+        metric = f"{row.metric} ({row.unit})" if row.unit else row.metric
+        return [self.test(row), "" if row.nodes is None else f"{row.nodes:,}", metric]
+
+
 def sections(comparison: Comparison, show_all: bool) -> list[Section]:
     """The candidate with the worst row comes first."""
-    places = {row.key.place for row in comparison.rows}
-    names = _short_names({row.test for row in comparison.rows})
-    result = []
-    for candidate in dict.fromkeys(row.candidate for row in comparison.rows):
-        rows = [row for row in comparison.rows if row.candidate == candidate]
-        shown, folded = (rows, []) if show_all or len(rows) <= FEW_ROWS else _fold(rows)
+    names, result = Names(comparison), []
+    for candidate in comparison.rows["candidate"].unique():
+        own = (comparison.rows["candidate"] == candidate).to_numpy()
+        shown = own if show_all or own.sum() <= FEW_ROWS else _unfolded(comparison.rows, own)
         title = f"{candidate} against {comparison.baseline}"
-        if len(places) == 1 and rows[0].key.place:
-            title += f" on {rows[0].key.place}"
-        cells = [_cells(row, names[row.test], len(places) > 1) for row in shown]
-        result.append(Section(title, shown, cells, tally(folded)))
+        title += f" on {names.only_place}" if names.only_place else ""
+        rows = each_row(comparison.rows[shown])
+        folded = tally(comparison.rows["verdict"][own & ~shown])
+        result.append(Section(title, rows, [_cells(row, names) for row in rows], folded))
     return result
 
 
-def _fold(rows: list[Row]) -> tuple[list[Row], list[Row]]:
-    shown, folded = [], []
-    seen: Counter[Verdict] = Counter()
-    for row in rows:
-        seen[row.verdict] += 1
-        unremarkable = row.verdict in (Verdict.CLEARED, Verdict.MINOR) and not row.note
-        needed = row.verdict.fails or row.failed_new
-        if needed or (not unremarkable and seen[row.verdict] <= FEW_ROWS):
-            shown.append(row)
-        else:
-            folded.append(row)
-    return shown, folded
+def _unfolded(rows: pd.DataFrame, own: Mask) -> Mask:
+    shown = np.zeros(len(rows), bool)
+    noisier = categories.lookup(rows["flags"], lambda flags: "noisier" in flags)
+    remarkable = (rows["note"] != "").to_numpy() | noisier
+    for verdict in Verdict:
+        chosen = own & (rows["verdict"] == verdict.value).to_numpy()
+        if verdict in (Verdict.CLEARED, Verdict.MINOR):
+            chosen &= remarkable
+        shown[np.flatnonzero(chosen)[: MANY_ROWS if verdict.fails else FEW_ROWS]] = True
+    shown[np.flatnonzero(own & ~shown & (rows["failed_new"] > 0).to_numpy())[:FEW_ROWS]] = True
+    return shown
 
 
-def _short_names(tests: set[str]) -> dict[str, str]:
+def _short_names(tests: Iterable[str]) -> dict[str, str]:
     """Each test's name, less the `%key=value` settings that all its namesakes share."""
     parts = {test: test.split(" %") for test in tests}
     shared: dict[str, set[str]] = {}
@@ -116,30 +169,27 @@ def _short_names(tests: set[str]) -> dict[str, str]:
     }
 
 
-def _cells(row: Row, test: str, with_place: bool) -> list[str]:
-    ratio = interval = ""
-    if row.ratio is not None:
-        ratio = _ratio(row.ratio, 3)
-    elif row.change_pct is not None:
-        ratio = f"{row.change_pct:+.3g}%"
-    if row.ratio_low is not None:
-        high = "inf" if row.ratio_high is None else _ratio(row.ratio_high, 2)
-        interval = f"{_ratio(row.ratio_low, 2)}-{high}"
+def _cells(row: Row, names: Names) -> list[str]:
+    moved = "" if row.change_pct is None else f"{row.change_pct:+.3g}%"
     return [
         row.verdict.value,
-        f"{test} @{row.key.place}" if with_place and row.key.place else test,
-        "" if row.nodes is None else f"{row.nodes:,}",
-        f"{row.metric} ({row.unit})" if row.unit else row.metric,
+        *names.series(row),
         figure(row.base),
         figure(row.new),
-        ratio,
-        interval,
+        ratio(row.ratio) or moved,
+        interval(row.ratio_low, row.ratio_high),
         f"{row.n_base} pairs" if row.paired else f"{row.n_base}/{row.n_new}",
     ]
 
 
-def _ratio(value: float, decimals: int) -> str:
+def ratio(value: float | None, decimals: int = 3) -> str:
+    if value is None:
+        return ""
     return f"{value:.{decimals}f}" if value < 10 else f"{value:.3g}"
+
+
+def interval(low: float | None, high: float | None, decimals: int = 2) -> str:
+    return "" if low is None else f"{ratio(low, decimals)}-{ratio(high, decimals) or 'inf'}"
 
 
 def changes_heading(comparison: Comparison, candidate: str) -> str:
@@ -153,9 +203,9 @@ def changes_heading(comparison: Comparison, candidate: str) -> str:
 
 def change_lines(comparison: Comparison, candidate: str, show_all: bool) -> list[str]:
     changes = [c for c in comparison.environment_changes if c.candidate == candidate]
-    with_place = len({(row.site, row.system, row.partition) for row in comparison.rows}) > 1
+    with_place = len(categories.number_groups(comparison.rows, PLACE[:-1])[1]) > 1
     # Packages come last, and a patch set can hold hundreds.
-    packages = sum(change.key.startswith("package.") for change in changes)
+    packages = sum(change.key.startswith(("spack.", "package.")) for change in changes)
     hidden = 0 if show_all else max(0, packages - FEW_PACKAGES)
     lines = [_change_line(change, with_place) for change in changes[: len(changes) - hidden]]
     return lines + ([f"and {count(hidden, 'more package')} (see --all)"] if hidden else [])

@@ -1,63 +1,118 @@
-"""Where one side's measurements lie, and how well that is known."""
+"""Where measurements lie, and how well that is known. A row of a matrix is one sorted sample."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Values = NDArray[np.float64]
+from shakedown.postprocess.stats.arrays import Arrays, Counts, Mask, Values, matrices
 
-TRIM = 0.2
+#: A stray is this many robust standard deviations from the median, and at least this share of
+#: the level. At most so large a share of the trials is set aside at either end.
+STRAY_DEVIATIONS, STRAY_LEAST, STRAY_MOST = 5, 0.05, 0.3
+_FEWEST_TO_JUDGE = 5
+_MAD_TO_SD = 1.4826
+_FINEST_TICK_DIGITS = 6
 
 
 @dataclass(frozen=True)
-class Level:
-    centre: float
+class Level(Arrays):
+    centre: Values
     #: The centre's sampling variance, and its degrees of freedom: 0 where a single trial
     #: leaves the variance unknown.
-    variance: float
-    freedom: float
-    #: Variance allowed for drift between runs, counted as known.
-    drift: float = 0
+    variance: Values
+    freedom: Values
 
 
 @dataclass(frozen=True)
-class Summary:
-    mean: float
-    sd: float
-    n: int
+class Spread(Arrays):
+    """All the trials of a sample, strays too."""
+
+    n: Values
+    mean: Values
+    sd: Values
+    least: Values
+    median: Values
+    most: Values
 
 
-def summarise(values: Values) -> Summary:
-    sd = float(values.std(ddof=1)) if len(values) > 1 else 0.0
-    return Summary(float(values.mean()), sd, len(values))
+def median(ordered: Values) -> Values:
+    size = ordered.shape[1]
+    return (ordered[:, (size - 1) // 2] + ordered[:, size // 2]) / 2
 
 
-def mean_level(summaries: Sequence[Summary]) -> Level:
-    """The arithmetic mean of all that the summaries describe."""
-    n = sum(part.n for part in summaries)
-    mean = sum(part.n * part.mean for part in summaries) / n
-    squares = sum((p.n - 1) * p.sd**2 + p.n * (p.mean - mean) ** 2 for p in summaries)
-    return Level(mean, squares / (n * max(n - 1, 1)), n - 1)
+def spread(ordered: Values) -> Spread:
+    rows, size = ordered.shape
+    # About the median, so that equal values have no spread at all, whatever their rounding.
+    middle = median(ordered)
+    offsets = ordered - middle[:, None]
+    sd = offsets.std(axis=1, ddof=1) if size > 1 else np.full(rows, np.nan)
+    mean = middle + offsets.mean(axis=1)
+    return Spread(np.full(rows, float(size)), mean, sd, ordered[:, 0], middle, ordered[:, -1])
 
 
-def trimmed_level(values: Values) -> Level:
-    """The 20% trimmed mean, with Yuen's variance."""
-    ordered = np.sort(values)
-    cut = math.floor(TRIM * len(values))
-    kept = ordered[cut : len(values) - cut]
-    winsorised = np.clip(ordered, kept[0], kept[-1])
-    squares = float(np.sum((winsorised - winsorised.mean()) ** 2))
-    return Level(float(kept.mean()), squares / (len(kept) * max(len(kept) - 1, 1)), len(kept) - 1)
+def pool(groups: Counts, n: Values, mean: Values, sd: Values, size: int) -> tuple[Values, ...]:
+    """The count, mean and standard deviation of all that each group's summaries describe."""
+    total = np.bincount(groups, n, size)
+    overall = np.bincount(groups, n * mean, size) / total
+    squares = np.bincount(groups, (n - 1) * sd**2 + n * (mean - overall[groups]) ** 2, size)
+    return total, overall, np.sqrt(squares / (total - 1))
 
 
-def best_level(values: Values, highest: bool) -> Level:
+def mean_level(sample: Spread) -> Level:
+    return Level(sample.mean, np.nan_to_num(sample.sd) ** 2 / sample.n, sample.n - 1)
+
+
+def undisturbed(ordered: Values, scale: Values) -> Mask:
+    """The trials that are no strays. `scale` is what a move of 100% would be."""
+    size = ordered.shape[1]
+    if size < _FEWEST_TO_JUDGE:
+        return np.ones(ordered.shape, bool)
+    distance = np.abs(ordered - median(ordered)[:, None])
+    deviation = _MAD_TO_SD * median(np.sort(distance, axis=1))
+    kept = distance <= np.maximum(STRAY_DEVIATIONS * deviation, STRAY_LEAST * scale)[:, None]
+    most = int(STRAY_MOST * size)
+    kept[:, most : size - most] = True
+    return kept
+
+
+def kept_level(ordered: Values, kept: Mask) -> Level:
+    """The mean of the kept trials."""
+    n, middle = kept.sum(axis=1), median(ordered)
+    offsets = (ordered - middle[:, None]) * kept
+    mean = offsets.sum(axis=1) / n
+    squares = np.maximum((offsets**2).sum(axis=1) - n * mean**2, 0)
+    return Level(middle + mean, squares / (n * np.maximum(n - 1, 1)), n - 1.0)
+
+
+def best_level(ordered: Values, highest: Mask) -> Level:
     """The best trial, with the exact bootstrap's mean squared error about it."""
-    ordered = np.sort(values)[::-1] if highest else np.sort(values)
-    n = len(values)
-    chance_of_being_best = -np.diff((np.arange(n, -1, -1) / n) ** n)
-    error = float(chance_of_being_best @ (ordered - ordered[0]) ** 2)
+    rows, size = ordered.shape
+    best_first = np.where(highest[:, None], ordered[:, ::-1], ordered)
+    chance_of_being_best = -np.diff((np.arange(size, -1, -1) / size) ** size)
+    error = ((best_first - best_first[:, :1]) ** 2 * chance_of_being_best).sum(axis=1)
     # Nearly all of that error comes from the best four trials, however many there are.
-    return Level(float(ordered[0]), error, min(n - 1, 3))
+    return Level(best_first[:, 0], error, np.full(rows, min(size - 1.0, 3)))
+
+
+def tick(ordered: Values) -> Values:
+    """The last decimal place of samples in which a value recurs, at most 1; 0 for the others."""
+    ticks = np.zeros(len(ordered))
+    tied = np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).any(axis=1))
+    for digits in range(_FINEST_TICK_DIGITS + 1):
+        scaled = ordered[tied] * 10.0**digits
+        whole = (np.abs(scaled - np.round(scaled)) <= 1e-12 * np.abs(scaled)).all(axis=1)
+        ticks[tied[whole]], tied = 10.0**-digits, tied[~whole]
+    return ticks
+
+
+def of_groups(
+    values: Values, sizes: Counts, scale: Values | None = None
+) -> tuple[Level, Values, Values]:
+    """For values that lie group after group: each level, and the strays below and above it."""
+    level, (below, above) = Level.filled(len(sizes)), np.zeros((2, len(sizes)))
+    for chosen, positions in matrices(sizes):
+        ordered = np.sort(values[positions], axis=1)
+        kept = undisturbed(ordered, np.ones(len(chosen)) if scale is None else scale[chosen])
+        level.fill(chosen, kept_level(ordered, kept))
+        below[chosen], above[chosen] = kept.argmax(axis=1), kept[:, ::-1].argmax(axis=1)
+    return level, below, above

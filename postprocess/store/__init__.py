@@ -5,18 +5,24 @@ import logging
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from shakedown.errors import InputError
+from shakedown.postprocess import categories
+from shakedown.postprocess.merging import also_reported, combine, distinct, row_keys
 from shakedown.postprocess.store import amendments, batches, files
 from shakedown.postprocess.store.amendments import RunKey, Standing
-from shakedown.postprocess.table import Results, combine, is_dated, row_keys
+from shakedown.postprocess.table import Fingerprint, Results, is_dated, stack, take, with_columns
 from shakedown.text import some
 
 log = logging.getLogger(__name__)
+
+#: History is bounded, so that a comparison costs the same however large the store grows.
+HISTORY_BATCHES_A_TEST, HISTORY_BYTES = 10, 32 * 2**20
 
 
 @dataclass(frozen=True)
@@ -58,18 +64,55 @@ class Store:
             added[label] = int(fresh.sum())
         return added
 
+    def load(self, label: str) -> Results | None:
+        """The rows that now carry a label and are not withdrawn; None if it has never had any."""
+        standings = amendments.read(self.root)
+        held = batches.read(self._files(label, standings))
+        now = [standings.get(key, Standing(key.label)) for key in held.keys]
+        if not any(each.label == label for each in now):
+            return None
+        counted = np.array([each.label == label and not each.withdrawn for each in now])
+        if not counted.any():
+            raise InputError(
+                f"every run of {label!r} is withdrawn; measure it again, or use `labels restore`"
+            )
+        rows = counted[held.run_of_row]
+        return distinct(_under(label, held.results.where(rows)), held.batch_of_row[rows])
+
+    def may_hold(self, label: str) -> bool:
+        return any(self._files(label, amendments.read(self.root)))
+
+    def history(self, compared: pd.DataFrame) -> pd.DataFrame:
+        """The latest earlier runs of these rows' tests, under other labels."""
+        labels, end = set(compared["label"].unique()), compared["time"].max()
+        own = {self._folder(label).name for label in labels}
+        root = self.root / "labels"
+        others = [] if pd.isna(end) else [f for f in _subfolders(root) if f not in own]
+        stored = [(name, folder) for folder in others for name in files.names(f"{root}/{folder}")]
+        chosen, size = [], 0
+        for name, folder in batches.latest(stored, compared, HISTORY_BATCHES_A_TEST):
+            if (size := size + (root / folder / name).stat().st_size) <= HISTORY_BYTES:
+                chosen.append(root / folder / name)
+        problems: list[InputError] = []
+        held = batches.read(chosen, problems, fingerprints=False)
+        for problem in problems:
+            log.warning("%s. The drift is measured without it", problem)
+        standings = amendments.read(self.root)
+        now = [standings.get(key, Standing(key.label)) for key in held.keys]
+        counted = np.array([s.label not in labels and not s.withdrawn for s in now], bool)
+        return held.results.where(counted[held.run_of_row]).table
+
     def runs(self, label: str) -> list[Run]:
         """The runs that now carry a label, withdrawn ones too, oldest first."""
         standings = amendments.read(self.root)
-        origins = {label} | {key.label for key, now in standings.items() if now.label == label}
-        runs = self._runs((self._folder(origin) for origin in sorted(origins)), standings)
+        runs = _runs(batches.read(self._files(label, standings)), standings)
         return [run for run in runs if run.standing.label == label]
 
     def inventory(self) -> tuple[list[Run], list[InputError]]:
         """Every run that can be read, and what is wrong with the files that cannot."""
         problems: list[InputError] = []
-        folders = sorted(self.root.glob("labels/*"))
-        return self._runs(folders, amendments.read(self.root), problems), problems
+        stored = [f for folder in sorted(self.root.glob("labels/*")) for f in files.listing(folder)]
+        return _runs(batches.read(stored, problems), amendments.read(self.root)), problems
 
     def label_names(self) -> list[str]:
         runs, _ = self.inventory()
@@ -90,6 +133,19 @@ class Store:
     def amend(self, changes: dict[RunKey, Standing]) -> None:
         amendments.write(self.root, changes)
 
+    def keep_lock(self, content: bytes) -> str:
+        """Keep a Spack lock file. Returns its checksum, which the fact `spack.lock` holds."""
+        return files.write(self.root / "locks", content, "json")
+
+    def lock(self, checksum: str) -> bytes | None:
+        kept = (f for f in files.listing(self.root / "locks") if files.checksum_of(f) == checksum)
+        return next(map(files.read, kept), None)
+
+    def _files(self, label: str, standings: dict[RunKey, Standing]) -> Iterable[Path]:
+        """Those that may hold a run that now carries the label."""
+        origins = {label} | {key.label for key, now in standings.items() if now.label == label}
+        return (file for name in sorted(origins) for file in files.listing(self._folder(name)))
+
     def _folder(self, label: str) -> Path:
         # A label is any text: the hash keeps labels apart, the rest is for people.
         digest = hashlib.sha256(label.encode()).hexdigest()[:12]
@@ -97,32 +153,35 @@ class Store:
 
     def _held(self, label: str) -> list[Results]:
         """What was stored under a label or has been given it since, withdrawn or not."""
-        stored = self._runs([self._folder(label)], {})
+        stored = _runs(batches.read(self._files(label, {})), {})
         return [run.results for run in stored] + [
             run.results for run in self.runs(label) if run.key.label != label
         ]
 
-    def _runs(
-        self,
-        folders: Iterable[Path],
-        standings: dict[RunKey, Standing],
-        problems: list[InputError] | None = None,
-    ) -> list[Run]:
-        parts: dict[RunKey, list[Results]] = {}
-        for file in (file for folder in folders for file in files.listing(folder)):
-            try:
-                for key, results in batches.read(file):
-                    parts.setdefault(key, []).append(results)
-            except InputError as error:
-                if problems is None:
-                    raise
-                problems.append(error)
-        runs = []
-        for key, batch in parts.items():
-            standing = standings.get(key, Standing(key.label))
-            results = combine(sorted(batch, key=_start)).renamed(key.label, standing.label)
-            runs.append(Run(key, standing, results))
-        return sorted(runs, key=lambda run: (_start(run.results), run.key.run))
+
+def _subfolders(root: Path) -> list[str]:
+    return os.listdir(root) if root.is_dir() else []  # noqa: PTH208 - far quicker.
+
+
+def _under(label: str, results: Results) -> Results:
+    labels = categories.constant(label, len(results.table))
+    fingerprints = [replace(fingerprint, label=label) for fingerprint in results.fingerprints]
+    return Results(with_columns(results.table, label=labels), fingerprints)
+
+
+def _runs(held: batches.Held, standings: dict[RunKey, Standing]) -> list[Run]:
+    fingerprints: dict[RunKey, list[Fingerprint]] = {}
+    for each in held.results.fingerprints:
+        fingerprints.setdefault(RunKey(each.label, each.run), []).append(each)
+    order = np.argsort(held.run_of_row, kind="stable")
+    ends = np.cumsum(np.bincount(held.run_of_row))
+    runs = []
+    for key, rows in zip(held.keys, np.split(order, ends), strict=False):
+        standing = standings.get(key, Standing(key.label))
+        results = Results(take(held.results.table, rows), fingerprints.get(key, []))
+        results = distinct(_under(standing.label, results), held.batch_of_row[rows])
+        runs.append(Run(key, standing, results))
+    return sorted(runs, key=lambda run: (_start(run.results), run.key.run))
 
 
 def _start(results: Results) -> float:
@@ -137,7 +196,8 @@ def _not_held(offered: pd.DataFrame, held: list[Results]) -> "pd.Series[bool]":
     are recognised only where the whole of an earlier import comes again, as in a file that grew.
     """
     stored = combine(held).table
-    left = offered[~row_keys(offered).isin(row_keys(stored[is_dated(stored)]))]
+    known = row_keys(offered).isin(row_keys(stored[is_dated(stored)]))
+    left = offered[~known & ~also_reported(stack([offered, stored]))[: len(offered)]]
     for earlier in sorted(held, key=lambda results: -len(results.table)):
         undated = row_keys(earlier.table[~is_dated(earlier.table)])
         keys = row_keys(left)

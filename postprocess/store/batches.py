@@ -1,40 +1,116 @@
-"""A batch: rows of one label in a Parquet file, with their fingerprints in its metadata."""
+"""A batch: rows of one label in a Parquet file, with their fingerprints in its metadata.
+
+Its name begins with its first time and a tag for its test, so that the latest runs of a test can
+be found without opening any file.
+"""
 
 import io
 import json
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from shakedown.errors import InputError
+from shakedown.postprocess import categories
+from shakedown.postprocess.stats.arrays import Counts
 from shakedown.postprocess.store import files
 from shakedown.postprocess.store.amendments import RunKey
-from shakedown.postprocess.table import Fingerprint, Results, conform
+from shakedown.postprocess.table import PLACE, Fingerprint, Results, conform, plain
 
 _FINGERPRINTS = b"shakedown.fingerprints"
+_STAMP = "%Y%m%dT%H%M%S"
+_SEVERAL_TESTS = "many"
+
+
+@dataclass(frozen=True)
+class Held:
+    """Some batches as one table, under the labels that they were stored with."""
+
+    results: Results
+    keys: list[RunKey]
+    #: For each row, an index into `keys`, and the number of its batch.
+    run_of_row: Counts
+    batch_of_row: Counts
 
 
 def write(folder: Path, results: Results) -> None:
+    from pyarrow import parquet  # Here, so that reading perflogs does not pay for it.
+
     fingerprints = json.dumps([asdict(fingerprint) for fingerprint in results.fingerprints])
-    table = pa.Table.from_pandas(results.table, preserve_index=False)
+    table = pa.Table.from_pandas(plain(results.table), preserve_index=False)
     table = table.replace_schema_metadata(
         {_FINGERPRINTS: b64encode(zlib.compress(fingerprints.encode()))}
     )
     content = io.BytesIO()
-    pq.write_table(table, content, compression="zstd")
-    files.write(folder, content.getvalue(), "parquet")
+    parquet.write_table(table, content, compression="zstd")
+    start, tags = results.table["time"].min(), _tags(results.table)
+    stamp = "undated" if pd.isna(start) else start.strftime(_STAMP)
+    tag = tags.pop() if len(tags) == 1 else _SEVERAL_TESTS
+    files.write(folder, content.getvalue(), "parquet", f"{stamp}-{tag}-")
 
 
-def read(file: Path) -> Iterator[tuple[RunKey, Results]]:
-    """The batch's runs. Rows that name no run go by the name of their batch."""
-    table = pq.ParquetFile(io.BytesIO(files.read(file))).read()
-    fingerprints = json.loads(zlib.decompress(b64decode(table.schema.metadata[_FINGERPRINTS])))
-    results = Results(conform(table.to_pandas()), [Fingerprint(**f) for f in fingerprints])
-    runs = results.table["run"]
-    for run in runs.unique():
-        key = RunKey(results.labels[0], run or f"import-{file.name[:8]}")
-        yield key, results.where(runs == run)
+def _tags(table: pd.DataFrame) -> set[str]:
+    columns = [*PLACE, "test", "nodes"]
+    tests = table[columns].iloc[categories.number_groups(table, columns)[1]].astype(object)
+    names = ("\n".join(map(str, test)) for test in tests.to_numpy().tolist())
+    return {f"{zlib.crc32(name.encode()):08x}" for name in names}
+
+
+def latest(
+    stored: list[tuple[str, str]], compared: pd.DataFrame, most: int
+) -> Iterator[tuple[str, str]]:
+    """Of batches, by name and folder, the `most` latest for each test that began before the
+    compared rows ended. So a later run never changes an earlier comparison."""
+    if not stored:
+        return
+    end, tags = compared["time"].max().strftime(_STAMP), _tags(compared) | {_SEVERAL_TESTS}
+    taken: Counter[str] = Counter()
+    for name, folder in sorted(stored, reverse=True):
+        stamp, tag, *_ = *name.split("-"), ""
+        if stamp <= end and tag in tags and taken[tag] < most:
+            taken[tag] += 1
+            yield name, folder
+
+
+def read(
+    stored: Iterable[Path], problems: list[InputError] | None = None, fingerprints: bool = True
+) -> Held:
+    """With a list for `problems`, a file that cannot be read is noted there and passed over."""
+    tables, names, states = [], [], []
+    for file in stored:
+        from pyarrow import parquet
+
+        try:
+            content = files.read(file)
+        except InputError as error:
+            if problems is None:
+                raise
+            problems.append(error)
+            continue
+        table = parquet.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+        if fingerprints:
+            packed = b64decode(table.schema.metadata[_FINGERPRINTS])
+            states += [Fingerprint(**state) for state in json.loads(zlib.decompress(packed))]
+        tables.append(table)
+        # Rows that name no run go by the name of their batch.
+        names.append(f"import-{files.checksum_of(file)[:8]}")
+    if not tables:
+        return Held(Results(conform({}, 0)), [], np.empty(0, int), np.empty(0, int))
+
+    whole = pa.concat_tables(tables, promote_options="permissive")
+    filled = {
+        name: whole[name] for name in whole.column_names if whole[name].null_count < len(whole)
+    }
+    rows = conform(filled, len(whole))
+    batch = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+    owners = rows[["label", "run"]].assign(batch=np.where(rows["run"] == "", batch, -1))
+    run_of_row, first = categories.number_groups(owners, list(owners.columns))
+    keys = [RunKey(label, run or names[at]) for label, run, at in owners.iloc[first].to_numpy()]
+    return Held(Results(rows, states), keys, run_of_row, batch)

@@ -1,6 +1,7 @@
-"""The store's files: each is named `CHECKSUM.vVERSION.SUFFIX` and never changes."""
+"""The store's files: each is named `[PREFIX-]CHECKSUM.vVERSION.SUFFIX` and never changes."""
 
 import hashlib
+import os
 import re
 import uuid
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from shakedown.files import write_atomically
 
 # The version is in the name, so a later format is recognised whatever the file holds.
 VERSION = 1
-_NAME = re.compile(r"([0-9a-f]{24})\.v(\d+)\.\w+")
+_NAME = re.compile(r"(?:[\w-]*-)?([0-9a-f]{24})\.v(\d+)\.\w+")
 
 
 def _checksum(content: bytes) -> str:
@@ -31,10 +32,16 @@ def _writing(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def write(folder: Path, content: bytes, suffix: str) -> None:
-    """Two writers of the same content make the same file, so neither need wait."""
+def write(folder: Path, content: bytes, suffix: str, prefix: str = "") -> str:
+    """Returns the checksum. Two writers of one content make one file, so neither need wait."""
+    checksum = _checksum(content)
     with _writing(folder):
-        write_atomically(folder / f"{_checksum(content)}.v{VERSION}.{suffix}", content)
+        write_atomically(folder / f"{prefix}{checksum}.v{VERSION}.{suffix}", content)
+    return checksum
+
+
+def checksum_of(file: Path) -> str:
+    return file.name.partition(".")[0].rpartition("-")[2]
 
 
 def check_writable(folder: Path) -> None:
@@ -45,9 +52,13 @@ def check_writable(folder: Path) -> None:
 
 
 def listing(folder: Path) -> list[Path]:
-    """The finished files. What a killed writer left has another name, and is passed over."""
+    return [folder / name for name in names(folder)]
+
+
+def names(folder: str | Path) -> list[str]:
+    """Of the finished files. What a killed writer left has another name, and is passed over."""
     try:
-        return sorted(file for file in folder.iterdir() if _NAME.fullmatch(file.name))
+        return sorted(filter(_NAME.fullmatch, os.listdir(folder)))  # noqa: PTH208 - far quicker.
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
@@ -60,7 +71,7 @@ def unfinished(root: Path) -> list[Path]:
 
 
 def read(file: Path) -> bytes:
-    checksum, version, _ = file.name.split(".")
+    _, version, _ = file.name.split(".")
     if int(version[1:]) > VERSION:
         raise InputError(
             f"{file}: written by a newer Shakedown (store format {version[1:]}; this one reads "
@@ -70,7 +81,7 @@ def read(file: Path) -> bytes:
         content = file.read_bytes()
     except OSError as error:
         raise InputError(f"{file}: cannot be read: {error.strerror}") from error
-    if _checksum(content) != checksum:
+    if _checksum(content) != checksum_of(file):
         raise InputError(
             f"{file}: damaged (its checksum does not match); restore it from a backup, or move "
             "it out of the store and import its source again"

@@ -44,7 +44,7 @@ def _describe_run(run: Run) -> dict[str, Any]:
     return {
         "run": run.key.run,
         "time": None if pd.isna(start) else start.isoformat(timespec="seconds"),
-        "systems": sorted(filter(None, table["system"].unique())),
+        "systems": sorted(filter(None, list(table["system"].unique()))),
         "tests": int(table["test"].nunique()),
         "rows": len(table),
         "failed": int((table["result"] == FAIL).sum()),

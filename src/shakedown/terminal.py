@@ -46,7 +46,7 @@ def print_table(
     table = Table(box=None, pad_edge=False, padding=(0, gap, 0, 0), header_style="bold")
     for heading in (headings[i] for i in used):
         table.add_column(
-            heading,
+            plain(heading),
             justify="right" if heading in right else "left",
             no_wrap=heading not in wrapped,
             overflow="fold",

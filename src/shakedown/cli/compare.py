@@ -1,79 +1,158 @@
+import gc
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
 import click
 
-from shakedown.cli.shared import FINDING, OK, filter_options, format_option, store_option
+from shakedown.cli.shared import (
+    FILTERS,
+    FINDING,
+    OK,
+    Command,
+    comma_list,
+    filter_options,
+    format_option,
+    store_option,
+)
+
+if TYPE_CHECKING:
+    from shakedown.postprocess.question import Question
 
 
-def _percent(_context: click.Context, _option: click.Parameter, text: str) -> float:
+def run_lean() -> None:
+    """For a command that only reads and computes, and starts no job to inherit these settings."""
+    if "numpy" not in sys.modules:
+        # Nothing multiplies matrices, yet each BLAS would spin up a thread for every core.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        # Arrow's own allocator keeps what it frees from NumPy.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        # The libraries' million objects live to the end: searching them for garbage is wasted.
+        gc.disable()
+        import shakedown.postprocess.question  # noqa: F401
+
+        gc.freeze()
+        gc.enable()
+
+
+def parse_percent(text: str) -> float:
     try:
-        value = float(text.removesuffix("%"))
+        value = float(text.strip().removesuffix("%"))
     except ValueError:
         raise click.BadParameter(f"{text!r} is not a percentage; write it as 5%") from None
-    if 0 < value < 1 and not text.endswith("%"):
+    if 0 < value < 1 and not text.strip().endswith("%"):
         raise click.BadParameter(f"{text} is ambiguous; write {100 * value:g}% or {text}%")
     return value
 
 
+def percent(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    return None if text is None else parse_percent(text)
+
+
+label_from_option = click.option(
+    "--label-from",
+    metavar="KEY",
+    help="Label ReFrame's reports and database by this key of their --session-extras.",
+)
+
+_QUESTION_OPTIONS = [
+    click.option(
+        "--baseline", metavar="LABEL", help="The side to compare with. Default: the first."
+    ),
+    click.option(
+        "--split-at", metavar="TIME", help="Make the sides by time: before it, and after."
+    ),
+    label_from_option,
+    click.option(
+        "--across",
+        multiple=True,
+        callback=comma_list,
+        metavar="COLUMNS",
+        help="Compare different places on purpose: site, system, partition or environ, by commas.",
+    ),
+    click.option(
+        "--method",
+        type=click.Choice(["auto", "welch", "best"]),
+        default="auto",
+        help="auto (the default) allows for drift and stray trials, and uses pairs; welch is the "
+        "plain test on means; best compares the best trials.",
+    ),
+    click.option(
+        "--margin",
+        default="5%",
+        show_default=True,
+        callback=percent,
+        metavar="PERCENT",
+        help="The smallest loss that matters.",
+    ),
+    click.option(
+        "--alpha", default=0.05, show_default=True, help="The level at which a move is sure."
+    ),
+    click.option(
+        "--drift",
+        callback=percent,
+        metavar="PERCENT",
+        help="How much an unchanged machine moves between runs. Default: measured, else 1.5%.",
+    ),
+    click.option(
+        "--better",
+        multiple=True,
+        metavar="[METRIC=]higher|lower",
+        help="Which way is better for a metric or pattern; alone, for the metrics that do not say.",
+    ),
+    filter_options,
+]
+
+
+def question_options(command: Command) -> Command:
+    """The options of every command that builds on a comparison; `question` takes them."""
+    for option in reversed(_QUESTION_OPTIONS):
+        command = option(command)
+    return command
+
+
+def question(sources: tuple[str, ...], options: dict[str, Any], strict: bool = False) -> "Question":
+    from shakedown.postprocess.comparison.rules import Rules
+    from shakedown.postprocess.question import Question
+
+    ways = {metric: way for metric, _, way in (text.rpartition("=") for text in options["better"])}
+    return Question(
+        sources,
+        Rules(
+            options["method"], options["margin"], options["alpha"], ways, strict, options["drift"]
+        ),
+        *(options[name] for name in ("baseline", "split_at", "label_from", "across")),
+        filters={column: options[column] for column in FILTERS},
+    )
+
+
 @click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@click.option("--baseline", metavar="LABEL", help="The side to compare with. Default: the first.")
-@click.option("--split-at", metavar="TIME", help="Make the sides by time: before it, and after.")
-@click.option(
-    "--method",
-    type=click.Choice(["auto", "welch", "best"]),
-    default="auto",
-    help="auto (the default) allows for drift and stray trials, and uses pairs; welch is the "
-    "plain test on means; best compares the best trials.",
-)
-@click.option(
-    "--margin",
-    default="5%",
-    show_default=True,
-    callback=_percent,
-    metavar="PERCENT",
-    help="The smallest loss that matters.",
-)
-@click.option("--alpha", default=0.05, show_default=True, help="The level at which a move is sure.")
-@click.option(
-    "--better",
-    multiple=True,
-    metavar="[METRIC=]higher|lower",
-    help="Which way is better for a metric or pattern; alone, for the metrics that do not say.",
-)
+@question_options
 @click.option("--strict", is_flag=True, help="Fail on an inconclusive series too.")
 @click.option("--all", "show_all", is_flag=True, help="Fold nothing away in the table.")
-@filter_options
+@click.option("--spread", is_flag=True, help="Also show each side's least, median, most and sd.")
 @format_option("csv", "markdown", "junit")
 @store_option
 def compare(
     sources: tuple[str, ...],
-    baseline: str | None,
-    split_at: str | None,
-    method: str,
-    margin: float,
-    alpha: float,
-    better: tuple[str, ...],
     strict: bool,
     show_all: bool,
+    spread: bool,
     output_format: str,
     store: str | None,
-    **filters: tuple[str, ...],
+    **options: Any,
 ) -> int:
     """Say what got slower or broke, and how sure that is.
 
-    A SOURCE is a label in the store, or a path: a perflog, a CSV, or a folder of them. Every
-    later side is compared with the first. Exits 1 if there is something to act on.
+    A SOURCE is a label in the store, or a path: a ReFrame perflog, report or results database, a
+    CSV, or a folder of them. Every later side is compared with the first. Exits 1 if there is
+    something to act on.
     """
+    run_lean()
     from shakedown.postprocess import render
-    from shakedown.postprocess import sources as reading
-    from shakedown.postprocess.comparison import compare_results
-    from shakedown.postprocess.comparison.rules import Rules
     from shakedown.postprocess.store import Store
 
-    ways = {metric: way for metric, _, way in (text.rpartition("=") for text in better)}
-    rules = Rules(method, margin, alpha, ways, strict)
-    results = reading.load_sources(sources, Store(store))
-    if split_at is not None:
-        results = reading.split_at(results, split_at)
-    comparison = compare_results(results, baseline, rules, filters)
-    render.show(comparison, output_format, show_all)
+    comparison = question(sources, options, strict).answer(Store(store))
+    render.show(comparison, output_format, show_all, spread)
     return FINDING if comparison.failed else OK

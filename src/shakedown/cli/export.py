@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from shakedown.cli.compare import label_from_option
 from shakedown.cli.shared import filter_options, store_option
 from shakedown.errors import InputError
 
@@ -23,18 +24,21 @@ _FORMATS = ("csv", "json", "parquet")
     type=click.Choice(_FORMATS),
     help="Default: by the file's suffix, else csv.",
 )
+@label_from_option
 @filter_options
 @store_option
 def export(
     sources: tuple[str, ...],
     output: Path | None,
     output_format: str | None,
+    label_from: str | None,
     store: str | None,
     **filters: tuple[str, ...],
 ) -> None:
     """Write the table of measurements, a row for each."""
     from shakedown.files import write_atomically
     from shakedown.postprocess.export import encode
+    from shakedown.postprocess.readers.gathering import Wanted
     from shakedown.postprocess.sources import load_sources, select
     from shakedown.postprocess.store import Store
 
@@ -47,7 +51,8 @@ def export(
     if output and any(Path(source).resolve() == output.resolve() for source in sources):
         raise InputError(f"{output} is also a source; write to another file")
 
-    content = encode(select(load_sources(sources, Store(store)), filters).table, output_format)
+    results = load_sources(sources, Store(store), Wanted(label_from))
+    content = encode(select(results, filters).table, output_format)
     if output is None:
         click.echo(content, nl=False)
     elif output.is_symlink() or (output.exists() and not output.is_file()):

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from shakedown.cli.compare import label_from_option
 from shakedown.cli.shared import BAD_INPUT, OK, format_option, print_json, store_option
 from shakedown.errors import InputError
 from shakedown.text import check_label, count, printable, some
@@ -17,21 +18,27 @@ _run_option = click.option("--run", metavar="RUN", help="One run. Default: all o
 @click.command("import")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=Path)
 @click.option("--label", help="The label to store them under; not needed if they carry labels.")
+@label_from_option
 @format_option()
 @store_option
 def import_results(
-    paths: tuple[Path, ...], label: str | None, output_format: str, store: str | None
+    paths: tuple[Path, ...],
+    label: str | None,
+    label_from: str | None,
+    output_format: str,
+    store: str | None,
 ) -> None:
-    """Add perflogs or CSV files to the store.
+    """Add perflogs, ReFrame reports or CSV files to the store.
 
     What the store already holds is not added again.
     """
     from shakedown.postprocess.readers import read_path
+    from shakedown.postprocess.readers.gathering import Wanted
     from shakedown.postprocess.store import Store
 
     parts = []
     for path in paths:
-        results = read_path(path)
+        results = read_path(path, Wanted(label_from))
         if label is not None:
             if len(results.labels) > 1:
                 raise InputError(
@@ -44,9 +51,9 @@ def import_results(
         parts.append(results)
 
     target = Store(store)
-    offered = Counter(label for results in parts for label in results.table["label"])
-    added = Counter[str]()
+    offered, added = Counter[str](), Counter[str]()
     for results in parts:
+        offered.update(results.table["label"].tolist())
         added.update(target.add(results))
     imported = [
         {"label": name, "added": added[name], "already_held": rows - added[name]}

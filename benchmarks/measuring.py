@@ -1,0 +1,28 @@
+"""The CPU time and peak memory of a command, for the benchmarks beside this file."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+SHAKEDOWN = str(Path(sys.executable).with_name("shakedown"))
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def cost(*command: object, repeats: int = 3) -> Cost:
+    """The least of a few tries, since a busy machine only ever adds."""
+    tries = []
+    for _ in range(repeats):
+        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        # Status 1 is a finding, but Python also gives it for a crash.
+        if process.returncode > (command[0] == SHAKEDOWN):
+            sys.exit(f"{command} failed with status {process.returncode}")
+        tries.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
+    return Cost(*map(min, zip(*tries, strict=True)))

@@ -1,0 +1,115 @@
+"""The series in a table: what each is, in which unit, and which way it is better."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shakedown.errors import InputError
+from shakedown.postprocess import categories, units
+from shakedown.postprocess.comparison.rules import Rules
+from shakedown.postprocess.stats.arrays import Counts, Mask, Values
+from shakedown.postprocess.table import FAIL, PLACE, SERIES
+
+
+@dataclass(frozen=True)
+class Series:
+    #: A row a series: the `SERIES` columns, `code`, `unit` and `better`.
+    frame: pd.DataFrame
+    #: The series of each row of the table, and the test of each series: a test is a series
+    #: without its metric.
+    of_row: Counts
+    test: Counts
+    #: What turns each row's figures into its series' unit; None if all are in that already.
+    factors: Values | None
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def has_metric(self) -> Mask:
+        return categories.lookup(self.frame["metric"], bool)
+
+    def better(self, way: str) -> Mask:
+        return categories.lookup(self.frame["better"], way.__eq__)
+
+    def converted(self, column: "pd.Series[float]") -> Values:
+        values = column.to_numpy()
+        return values if self.factors is None else values * self.factors
+
+
+def place_of(site: str, system: str, partition: str, environ: str) -> str:
+    where = ":".join(filter(None, (site, system, partition)))
+    return "+".join(filter(None, (where, environ)))
+
+
+def describe_test(row: "Mapping[str, Any] | pd.Series[Any]") -> str:
+    """`Name (nodes: 2) @system:partition+environ`."""
+    size = "" if pd.isna(row["nodes"]) else f" (nodes: {row['nodes']})"
+    place = place_of(*(row[name] for name in PLACE))
+    return row["test"] + size + (f" @{place}" if place else "")
+
+
+def find_series(table: pd.DataFrame, baseline: str, rules: Rules) -> Series:
+    of_row, first = categories.number_groups(table, SERIES)
+    frame = pd.DataFrame({name: table[name].array.take(first) for name in SERIES})
+    test, _ = categories.number_groups(frame, SERIES[:-1])
+    frame["code"] = _stated(table["code"], test[of_row], len(frame)).take(test)
+
+    # The baseline's unit is the series' own, and a failed trial's says nothing.
+    good = categories.lookup(table["result"], FAIL.__ne__)
+    in_baseline = categories.lookup(table["label"], baseline.__eq__)
+    frame["unit"] = _stated(table["unit"], of_row, len(frame), [None, good, good & in_baseline])
+    factors = _factors(table, frame, of_row, good)
+
+    for way in ("higher", "lower"):
+        frame[way] = np.bincount(of_row[np.asarray(table["better"] == way)], None, len(frame)) > 0
+    alike, examples = categories.number_groups(frame, ["metric", "unit", "higher", "lower"])
+    ways = [
+        rules.direction(metric, unit, ["higher"] * up + ["lower"] * down) if metric else ""
+        for metric, unit, up, down in frame[["metric", "unit", "higher", "lower"]].to_numpy()[
+            examples
+        ]
+    ]
+    frame["better"] = categories.from_codes(alike, ways)
+    return Series(frame.drop(columns=["higher", "lower"]), of_row, test, factors)
+
+
+def _stated(
+    column: "pd.Series[str]", groups: Counts, size: int, preferred: list[Mask | None] | None = None
+) -> pd.Categorical:
+    """Each group's last text that is not empty, from the last set of rows that has one."""
+    names = categories.names(column)
+    codes, filled = categories.codes(column), categories.lookup(column, bool)
+    chosen = np.full(size, len(names))
+    for rows in preferred or [None]:
+        rows = filled if rows is None else filled & rows
+        chosen[groups[rows]] = codes[rows]
+    return categories.from_codes(chosen, [*names, ""])
+
+
+def _factors(table: pd.DataFrame, frame: pd.DataFrame, of_row: Counts, good: Mask) -> Values | None:
+    # `_stated` kept the table's codes.
+    own, wanted = categories.codes(table["unit"]), categories.codes(frame["unit"])[of_row]
+    if not len(rows := np.flatnonzero((own != wanted) & good)):
+        return None
+    names = categories.names(frame["unit"])
+    pairs, first, index = np.unique(
+        own[rows].astype(int) * len(names) + wanted[rows], return_index=True, return_inverse=True
+    )
+    found = []
+    for pair, row in zip(pairs.tolist(), rows[first], strict=True):
+        unit, into = names[pair // len(names)], names[pair % len(names)]
+        if (factor := units.factor(unit, into)) is None:
+            series = frame.iloc[int(of_row[row])]
+            raise InputError(
+                f"{describe_test(series)}: {series['metric']} is in {into} and in {unit}, which "
+                "differ by more than a prefix; convert one, or choose other series with --test "
+                "or --metric"
+            )
+        found.append(factor)
+    factors = np.ones(len(table))
+    factors[rows] = np.array(found)[index]
+    return factors

@@ -1,0 +1,160 @@
+"""One record at a time: slow, but able to read a row that does not match its header.
+
+A row is recovered only where its shape leaves one reading. A value never goes to a metric that
+it merely might belong to.
+"""
+
+import math
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from shakedown.postprocess import units
+from shakedown.postprocess.direction import infer_better
+from shakedown.postprocess.readers.cases import NUMBERS, UNIX_TIME, Figure
+from shakedown.postprocess.readers.perflog import shapes
+from shakedown.postprocess.readers.perflog.alignment import align
+from shakedown.postprocess.readers.perflog.layout import Column, Layout
+
+_MOST_CELLS = 200_000
+#: A row is still worth having if only these cannot be told from their neighbours.
+_DISPENSABLE = {"tags", "fail_reason", "job_exitcode"}
+
+
+class Misfit(Exception):
+    """Why a record cannot be read."""
+
+
+@dataclass(frozen=True)
+class Record:
+    fields: dict[str, str | float]
+    #: In the row's order. Unless the row names its metrics, they have no names yet.
+    figures: list[Figure]
+
+    @property
+    def name(self) -> str:
+        return str(next(filter(None, map(self.fields.get, ("display_name", "name", "info"))), ""))
+
+
+def parse(text: str, layout: Layout, systems: Collection[str] = ()) -> Record:
+    """`systems` are names that the system is likely to have, to settle a doubt."""
+    cells = text.split(layout.delimiter, _MOST_CELLS)
+    fixed = len(layout.before) + len(layout.after)
+    values = [c.shape.whole.fullmatch for c in layout.group if "perf_value" in c.fields]
+    most = (len(cells) - fixed) // len(layout.group) if values else 0
+    if most > len(layout.metrics):
+        most = min(most, sum(1 for cell in cells if values[0](cell)), len(layout.metrics) + 1000)
+    # As many figures as will fit, lest a column that can hold anything swallow one.
+    for groups in range(max(most, 0), -1, -1) if len(cells) <= _MOST_CELLS else ():
+        columns = layout.columns(groups)
+        if (spans := align(cells, [column.shape for column in columns])) is not None:
+            if _undecided(columns, spans) and systems:
+                system = shapes.shape("|".join(map(re.escape, systems)))
+                hinted = [system if c.fields == ("system",) else c.shape for c in columns]
+                spans = align(cells, hinted) or spans
+            if doubtful := _undecided(columns, spans):
+                raise Misfit(
+                    f"a cell holds a {layout.delimiter!r}, and its {doubtful} can be read in "
+                    "more than one way"
+                )
+            texts = [layout.delimiter.join(cells[span]) if span else "" for span in spans]
+            return _record(texts, columns, layout.figures(groups))
+    expected = layout.columns(len(layout.metrics))
+    if len(cells) == len(expected):
+        wrong = next(
+            x for x, c in zip(cells, expected, strict=True) if not c.shape.whole.fullmatch(x)
+        )
+        raise Misfit(f"{wrong[:40]!r} cannot be what its column holds")
+    raise Misfit(f"its {len(cells):,} cells do not fit the {len(expected)} columns of its layout")
+
+
+def _undecided(columns: Sequence[Column], spans: Sequence[slice | None]) -> str | None:
+    lost = (n for c, span in zip(columns, spans, strict=True) if not span for n in c.fields)
+    return next((name for name in lost if name not in _DISPENSABLE), None)
+
+
+def _record(texts: list[str], columns: Sequence[Column], figures: list[list[int]]) -> Record:
+    def read(indices: Iterable[int]) -> dict[str, str]:
+        found = {}
+        for text, column in ((texts[i], columns[i]) for i in indices if columns[i].fields):
+            match = column.pattern and column.shape.whole.fullmatch(text)
+            found.update(match.groupdict("") if match else {column.fields[0]: text})
+        return {name: text for name, text in found.items() if text not in shapes.ABSENT}
+
+    case = read(index for index, column in enumerate(columns) if not column.is_figure)
+    fields: dict[str, str | float] = dict(case)
+    if UNIX_TIME in case:
+        seconds = case[UNIX_TIME].rpartition("=")[2]
+        fields[UNIX_TIME] = float(seconds) if re.fullmatch(shapes.NUMBER, seconds) else math.nan
+    return Record(fields, [_figure(read(indices)) for indices in figures])
+
+
+def _figure(parts: dict[str, str]) -> Figure:
+    numbers = (float(parts.get(f"perf_{name}", "nan")) for name in NUMBERS)
+    return Figure(parts.get("perf_var", ""), parts.get("perf_unit", "").strip(), *numbers)
+
+
+def name_figures(
+    figures: list[Figure], header: list[Figure], same_test: Callable[[], list[Figure] | None]
+) -> list[Figure]:
+    """The figures whose metric is certain.
+
+    `header` is the row that the header was written for. `same_test` looks for a whole row of
+    this very test, whose references can tell apart metrics that share a unit.
+    """
+    if len(figures) == len(header) and not any(
+        _is_another_metric(figure, slot, header)
+        for figure, slot in zip(figures, header, strict=True)
+    ):
+        return [f._replace(metric=slot.metric) for f, slot in zip(figures, header, strict=True)]
+    named = _match(figures, header, _same_quantity)
+    if len(named) < len(figures) and (whole := same_test()):
+        named = max(named, _match(figures, whole, _same_reference), key=len)
+    return named
+
+
+def _same_quantity(one: Figure, other: Figure) -> bool:
+    return bool(one.unit) == bool(other.unit) and units.factor(one.unit, other.unit) is not None
+
+
+def _same_reference(one: Figure, other: Figure) -> bool:
+    limits = zip(one[3:], other[3:], strict=True)
+    return one.unit == other.unit and all(
+        a == b or (math.isnan(a) and math.isnan(b)) for a, b in limits
+    )  # type: ignore[arg-type]
+
+
+def _is_another_metric(figure: Figure, slot: Figure, header: list[Figure]) -> bool:
+    """Variants share one header, though their metrics may differ: a latency is no bandwidth."""
+    if _same_quantity(figure, slot):
+        return False
+    ways = {infer_better(slot.metric, ""), infer_better("", figure.unit)}
+    return ways == {"higher", "lower"} or any(_same_quantity(figure, other) for other in header)
+
+
+def _match(
+    figures: list[Figure], header: list[Figure], agree: Callable[[Figure, Figure], bool]
+) -> list[Figure]:
+    """Metrics keep their order when some are dropped or added; else only a lone unit decides."""
+    if (pairs := _embed(figures, header, agree)) is None:
+        if (turned := _embed(header, figures, agree)) is not None:
+            pairs = {figure: slot for slot, figure in turned.items()}
+        else:
+            options = [[i for i, slot in enumerate(header) if agree(f, slot)] for f in figures]
+            pairs = {f: o[0] for f, o in enumerate(options) if len(o) == 1 == options.count(o)}
+    return [figures[f]._replace(metric=header[slot].metric) for f, slot in sorted(pairs.items())]
+
+
+def _embed(
+    few: list[Figure], many: list[Figure], agree: Callable[[Figure, Figure], bool]
+) -> dict[int, int] | None:
+    """Where each of `few` must lie in `many`: where its earliest place is also its latest."""
+
+    def places(step: int) -> list[int | None]:
+        left = iter(range(len(many))[::step])
+        return [next((i for i in left if agree(f, many[i])), None) for f in few[::step]][::step]
+
+    earliest, latest = places(1), places(-1)
+    if None in earliest:
+        return None
+    return {i: at for i, at in enumerate(earliest) if at is not None and at == latest[i]}
