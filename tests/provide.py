@@ -10,6 +10,7 @@ from support import TOOLS
 
 DEBIAN = {
     "cc": "gcc",
+    "chromium": "chromium",
     "hpcc": "hpcc",
     "munged": "munge",
     "npm": "npm",
@@ -35,7 +36,7 @@ def main():
     packages = [package for name, package in DEBIAN.items() if not shutil.which(name, path=path)]
     # Debian has mpicc without the headers that it needs.
     header = subprocess.run(
-        "mpicc -E -", input=b"#include <mpi.h>", shell=True, capture_output=True
+        "mpicc -E -x c -", input=b"#include <mpi.h>", shell=True, capture_output=True
     )
     if packages := packages + (["libopenmpi-dev"] if header.returncode else []):
         programs.install_debian_packages(packages)

@@ -134,7 +134,9 @@ def _checked(where: str, entry: Any, defaults: object, but: str = "") -> dict[st
         kind = type(known[key])
         value = [value] if kind is list and isinstance(value, str) else value
         kinds = (int, float) if key == "memory_gib" else (kind,)
-        if type(value) not in kinds or (isinstance(value, int | float) and kind is int and value <= 0):
+        if type(value) not in kinds or (
+            isinstance(value, int | float) and kind is int and value <= 0
+        ):
             wanted = {int: "a number above 0", str: "text", bool: "True or False"}
             raise InputError(
                 f"{where}[{key!r}] is {value!r}; write {wanted.get(kind, f'a {kind.__name__}')}"

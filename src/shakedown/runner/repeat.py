@@ -2,8 +2,8 @@
 
 from shakedown.errors import InputError
 from shakedown.harness.order import Wanted
+from shakedown.postprocess.merging import combine
 from shakedown.postprocess.store import Store
-from shakedown.postprocess.table import combine
 from shakedown.runner.request import Request
 from shakedown.runner.session import Job
 from shakedown.text import count
