@@ -60,7 +60,9 @@ class Logs:
     def _row(self, rng: random.Random, test: str, variant: int, when: float, level: float) -> str:
         size = f"{variant}|x" if rng.random() < self.awkward else variant
         stamp = time.strftime("%FT%T", time.gmtime(when))
-        figures = "|".join(f"{rng.gauss(level, 3):.3f}|MB/s|0|None|None" for _ in range(self.metrics))
+        figures = "|".join(
+            f"{rng.gauss(level, 3):.3f}|MB/s|0|None|None" for _ in range(self.metrics)
+        )
         return (
             f"pass|{stamp}|a test|{{}}|gnu|false|{{}}|{when}|0|nid{rng.randrange(1000):04}|"
             f"{when - 30}|{rng.randrange(10**7)}||{test} %size={size}|null|null|1|null|null|null|"
@@ -100,7 +102,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         replace(usual, awkward=0.01).write(Path(folder))
         awkward = cost(SHAKEDOWN, "compare", f"{folder}/old", f"{folder}/new")
-    print(f"With 1% of rows to repair, which pandas refuses: {awkward.seconds / base.seconds:.1f} times the first line's CPU")
+    times = f"{awkward.seconds / base.seconds:.1f} times the first line's CPU"
+    print(f"With 1% of rows to repair, which pandas refuses: {times}")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from shakedown.postprocess import categories
-from shakedown.postprocess.table import PLACE, Results, is_dated, stack, take, utc, with_columns
+from shakedown.postprocess.table import (
+    PLACE,
+    Fingerprint,
+    Results,
+    is_dated,
+    stack,
+    take,
+    utc,
+    with_columns,
+)
 from shakedown.text import count, some
 
 log = logging.getLogger(__name__)
@@ -23,7 +32,8 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 def combine(parts: Iterable[Results]) -> Results:
     """All the parts as one, counting once a trial that several of them hold."""
-    tables, fingerprints = [], []
+    tables: list[pd.DataFrame] = []
+    fingerprints: list[Fingerprint] = []
     for part in parts:
         tables += [part.table] if len(part.table) else []
         fingerprints += part.fingerprints

@@ -73,7 +73,8 @@ def _typed(name: str, column: Any) -> Any:
         return categories.of(column)
     values = column.to_pandas() if hasattr(column, "to_pandas") else pd.Series(column, copy=False)
     if name == "allocation":
-        return (values if values.dtype == _COMPACT_TEXT else values.astype(_COMPACT_TEXT).fillna("")).array
+        is_compact = values.dtype == _COMPACT_TEXT
+        return (values if is_compact else values.astype(_COMPACT_TEXT).fillna("")).array
     if str(values.dtype) != COLUMNS[name]:
         values = pd.to_datetime(values, utc=True) if name == "time" else values
         values = values.astype(pd.api.types.pandas_dtype(COLUMNS[name]))
@@ -87,7 +88,7 @@ def _absent(name: str, rows: int) -> Any:
         offsets, text = pa.py_buffer(np.zeros(rows + 1, np.int64)), pa.py_buffer(b"")
         return pd.arrays.ArrowStringArray(pa.LargeStringArray.from_buffers(rows, offsets, text))
     if name == "time":
-        return pd.array(np.full(rows, "NaT", "datetime64[us]")).tz_localize("UTC")  # type: ignore[attr-defined]
+        return pd.array(np.full(rows, "NaT", "datetime64[us]")).tz_localize("UTC")
     if COLUMNS[name] == "Int64":
         return pd.arrays.IntegerArray(np.broadcast_to(0, rows), np.broadcast_to(True, rows))
     return np.broadcast_to(np.nan, rows)
@@ -108,8 +109,11 @@ def stack(tables: list[pd.DataFrame]) -> pd.DataFrame:
     rows = sum(map(len, tables))
     parts = {name: [table[name] for table in tables] for name in _filled(tables) if tables}
     tables.clear()
-    joins = {name: categories.joined if name in _CATEGORICAL else pd.concat for name in parts}
-    return conform({name: join(parts.pop(name)) for name, join in joins.items()}, rows)
+    return conform({name: _joined(name, parts.pop(name)) for name in list(parts)}, rows)
+
+
+def _joined(name: str, columns: "list[pd.Series[Any]]") -> Any:
+    return categories.joined(columns) if name in _CATEGORICAL else pd.concat(columns)
 
 
 def without(table: pd.DataFrame, *names: str) -> pd.DataFrame:

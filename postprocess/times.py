@@ -92,4 +92,5 @@ def from_seconds(seconds: NDArray[np.float64]) -> Times:
 def _from_local(times: Times) -> Times:
     hours, index = np.unique(times.astype("datetime64[h]").astype(int), return_inverse=True)
     offsets = [(_EPOCH + timedelta(hours=h)).timestamp() - 3600 * h for h in hours.tolist()]
-    return times + np.array(offsets, int).astype("timedelta64[s]")[index]
+    shifted: Times = times + np.array(offsets, int).astype("timedelta64[s]")[index]
+    return shifted

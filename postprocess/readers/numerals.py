@@ -58,7 +58,12 @@ def parse(cells: pa.ChunkedArray, mark: str | None) -> tuple[NDArray[np.float64]
         digits = pc.replace_substring_regex(spelt, rf"[^\deE+{mark}-]|^\+", "")
         numbers = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
     # The bound keeps a variance from overflowing.
-    wrong = np.flatnonzero(~(np.abs(numbers) < LARGEST_VALUE) & cells.is_valid().to_numpy())
+    wrong = ~(np.abs(numbers) < LARGEST_VALUE) & cells.is_valid().to_numpy()
     example = "1234,5 like the file's other numbers" if mark == "," else "1234.5"
     advice = f"is not a usable number; write it as {example}, with no unit"
-    return numbers, int(wrong[0]) if len(wrong) else -1, advice
+    return numbers, first(wrong), advice
+
+
+def first(rows: NDArray[np.bool_]) -> int:
+    """The first of these rows, or -1."""
+    return int(rows.argmax()) if rows.any() else -1

@@ -164,11 +164,11 @@ def _numbers(given: dict[str, pa.ChunkedArray], refuse: Refuse) -> dict[str, Any
             numbers, row, advice = numerals.parse(texts[name], mark)
         else:
             numbers, advice = column.cast(pa.float64()).to_numpy(), "is not a usable number"
-            row = next(iter(np.flatnonzero(np.abs(numbers) >= LARGEST_VALUE)), -1)
+            row = numerals.first(np.abs(numbers) >= LARGEST_VALUE)
         if row < 0 and COLUMNS[name] == "Int64":
             lowest = 0 if name == "nodes" else -(2**53)
             odd = (numbers % 1 > 0) | (numbers >= 2**53) | (numbers < lowest)
-            row, advice = next(iter(np.flatnonzero(odd)), -1), "is not a whole number in range"
+            row, advice = numerals.first(odd), "is not a whole number in range"
         if row >= 0:
             refuse(row, f"{name} {str(column[row].as_py())!r} {advice}")
         if not np.isnan(numbers).all():

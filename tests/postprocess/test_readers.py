@@ -49,9 +49,8 @@ def test_failures_dry_runs_and_missed_references():
     assert (table["lower_bound"][1], table["upper_bound"][2]) == (90, 2.5)
 
 
-def test_a_shifted_row_is_skipped_by_file_and_line(caplog):
-    assert list(perflog(line("1"), line("2", name="Net %m=a|b"), line("3"))["value"]) == [1, 3]
-    assert "Net.log:3: line skipped: it has 16 cells and the header 15" in caplog.text
+def test_a_shifted_row_is_recovered():
+    assert list(perflog(line("1"), line("2", name="Net %m=a|b"), line("3"))["value"]) == [1, 2, 3]
 
 
 @given(st.data())
@@ -106,7 +105,7 @@ def test_csv_spellings(content):
         (b"test,metric,value\na,b,1,5\n", "t.csv:2: the row has 4 cells"),
         (b"test,metric,value\na,b,None\n", "t.csv:2: the row has no value"),
         (b"test,metric,value\n,b,1\n", "t.csv:2: the row names no test"),
-        (b"test,metric,value\n\xb5,b,1\n", "t.csv:2: the text is not UTF-8"),
+        (b"test,metric,value\n\x81,b,1\n", "t.csv: is not UTF-8, UTF-16 or Windows-1252"),
         (b'test,metric,value,note\na,b,1,"open\na,b,2,\n', "unclosed quote"),
         (b"test,metric,value,value\na,b,1,2\n", "'value' appears twice"),
         (b"test,metric,value,time\na,b,1,01/02/2026\n", "t.csv:2: time '01/02/2026'"),

@@ -110,9 +110,9 @@ def _kinds(
     metric, metrics = np.repeat(np.arange(slots), rows), [figure.metric for figure in header]
     unit, units = np.zeros(slots * rows, int), [""]
     if "perf_var" in parts:
-        metric, metrics = categories.encoded(parts["perf_var"])  # type: ignore[assignment]
+        metric, metrics = categories.encoded(parts["perf_var"])
     if "perf_unit" in parts:
-        unit, units = categories.encoded(parts["perf_unit"])  # type: ignore[assignment]
+        unit, units = categories.encoded(parts["perf_unit"])
     pairs = pa.array(metric.astype(np.int64) * len(units) + unit).dictionary_encode()
     kinds = [
         (metrics[pair // len(units)], units[pair % len(units)].strip())

@@ -118,10 +118,8 @@ def _same_quantity(one: Figure, other: Figure) -> bool:
 
 
 def _same_reference(one: Figure, other: Figure) -> bool:
-    limits = zip(one[3:], other[3:], strict=True)
-    return one.unit == other.unit and all(
-        a == b or (math.isnan(a) and math.isnan(b)) for a, b in limits
-    )  # type: ignore[arg-type]
+    # As text, in which an absent limit equals another.
+    return one.unit == other.unit and repr(one[3:]) == repr(other[3:])
 
 
 def _is_another_metric(figure: Figure, slot: Figure, header: list[Figure]) -> bool:

@@ -59,7 +59,7 @@ class Section:
             texts, misfits = content.split(b"\n"), np.flatnonzero(~sound).tolist()
         else:
             texts = content.split(b"\n")[:lines]
-            misfits = self._read_fitting(texts, number) if can_be_fast else range(lines)
+            misfits = self._read_fitting(texts, number) if can_be_fast else list(range(lines))
         for index in misfits:
             self._feed(number + index, texts[index].decode())
 
