@@ -14,8 +14,6 @@ from support import shared_data
 
 CODES = ["gtc", "hpcc", "hpcg", "hpl", "imb", "ior", "lammps", "lsms", "mdtest", "milc", "namd"]
 CODES += ["nwchem", "osu", "s3d", "simul", "spec-omp"]
-    ["gtc", "hpcc", "hpcg", "hpl", "imb", "ior", "lammps", "lsms", "mdtest", "milc", "namd", "nwchem", "osu", "s3d", "simul", "spec-omp"]
-)
 
 
 def outputs(code, failed):
@@ -133,7 +131,11 @@ def test_a_wrong_answer_is_refused(file, good, bad):
         ("milc", "time", "RUNNING COMPLETED\nTime = {} seconds\n"),
         ("gtc", "time", "Total time:  {} s\n"),
         ("gtc", "time", "TOTAL WALL CLOCK TIME(SEC): 1.000\nNERSC TIME(SEC): {}\n"),
-        ("lsms", "iteration_time", "timeScfLoop/iteration = {} sec\ntimeBuildLIZandCommList: 1 sec\n"),
+        (
+            "lsms",
+            "iteration_time",
+            "timeScfLoop/iteration = {} sec\ntimeBuildLIZandCommList: 1 sec\n",
+        ),
         ("mdtest", "file_stat", "SUMMARY:\nOperation Mean Max\nFile stat: {} 1\n-- finished at"),
     ],
 )
