@@ -64,6 +64,14 @@ def lookup(column: Any, function: Callable[[str], Any], dtype: type = bool) -> N
     return np.full(len(column), found[0]) if len(found) == 1 else found[column.codes]
 
 
+def either(column: Any, fallback: Any) -> pd.Categorical:
+    """The column's text, and where that is empty the fallback's."""
+    stated = names(column)
+    theirs = codes(fallback).astype(int) + len(stated)
+    chosen = np.where(lookup(column, bool), codes(column), theirs)
+    return from_codes(chosen, stated + names(fallback))
+
+
 def joined(columns: Sequence[Any]) -> pd.Categorical:
     index: dict[str, int] = {}
     recoded = [[index.setdefault(name, len(index)) for name in names(c)] for c in columns]

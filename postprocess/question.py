@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -29,18 +30,30 @@ class Question:
     label_from: str | None = None
     across: Sequence[str] = ()
     filters: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    #: Which sites to take where several have a label and no filter chooses; none is an error.
+    sites: Sequence[str] = ()
 
     def answer(self, store: Store) -> Comparison:
-        results = load_sources(self.sources, store, Wanted(self.label_from, brief=True))
+        return self.weigh(self.sides(self.load(store)), store)
+
+    def load(self, store: Store, brief: bool = True) -> Results:
+        sites = self.filters.get("site") or (["*"] if "site" in self.across else self.sites)
+        return load_sources(self.sources, store, Wanted(self.label_from, brief, sites))
+
+    def sides(self, results: Results) -> Results:
+        """With the labels that are to be compared."""
+        if self.split_at is not None:
+            results = split_at(results, self.split_at)
+        return across(select(results, self.filters), self.across) if self.across else results
+
+    def weigh(self, sides: Results, store: Store) -> Comparison:
         history = None
         if self.rules.drift_pct is None and self._names_a_label(store) and not self.across:
-            history = store.history(results.table)
-        baseline, filters = self.baseline, self.filters
-        if self.split_at is not None:
-            results, baseline = split_at(results, self.split_at), baseline or BEFORE
-        if self.across:
-            results, filters = across(select(results, filters), self.across), {}
-        return compare_results(results, baseline, self.rules, filters, history)
+            # A split renames the labels, and their own runs must not pass for earlier ones.
+            history = None if self.split_at else store.history(sides.table)
+        baseline = self.baseline or (None if self.split_at is None or self.across else BEFORE)
+        filters = {} if self.across else self.filters
+        return compare_results(sides, baseline, self.rules, filters, history)
 
     def _names_a_label(self, store: Store) -> bool:
         """A comparison of files alone must not depend on what some store holds."""
@@ -96,10 +109,9 @@ def across(results: Results, columns: Sequence[str]) -> Results:
 
     blank = dict.fromkeys([*columns, "pair"], categories.constant("", len(table)))
     sides = categories.from_codes(groups, [side(*key) for key in keys])
+    nowhere: dict[str, Any] = dict.fromkeys(columns, "")
     fingerprints = [
-        replace(
-            f, label=side(f.label, *(vars(f)[c] for c in columns)), **dict.fromkeys(columns, "")
-        )  # type: ignore[arg-type]
+        replace(f, label=side(f.label, *(vars(f)[c] for c in columns)), **nowhere)
         for f in results.fingerprints
     ]
     return Results(with_columns(table, label=sides, **blank), fingerprints)

@@ -56,11 +56,7 @@ def _label_or_path(name: str, store: Store, wanted: Wanted | None) -> Results:
             log.warning(
                 "%s is both a label and a path; using the label (the path: ./%s)", name, name
             )
-        sites = list(results.table["site"].unique())
-        if len(sites) > 1:
-            choices = some(f"{site}:{name}" for site in sites)
-            raise InputError(f"several sites have the label {name!r}; choose one of {choices}")
-        return results
+        return _of_chosen_sites(results, name, wanted.sites if wanted else ())
     if is_path:
         return read_path(Path(name), wanted)
     site, colon, label = name.partition(":")
@@ -75,17 +71,25 @@ def _label_or_path(name: str, store: Store, wanted: Wanted | None) -> Results:
     )
 
 
+def _of_chosen_sites(results: Results, label: str, patterns: Sequence[str]) -> Results:
+    sites = list(results.table["site"].unique())
+    if len(sites) > 1 and not patterns:
+        choices = some(f"{site}:{label}" + ("" if site else " (your own)") for site in sites)
+        raise InputError(f"several sites have the label {label!r}; choose one of {choices}")
+    return select(results, {"site": patterns}) if len(sites) > 1 else results
+
+
 def select(results: Results, filters: Mapping[str, Sequence[str]]) -> Results:
     """Keep the rows that match a shell-style pattern in each filtered column."""
     for column, patterns in filters.items():
         if not patterns:
             continue
-        cells = results.table[column]
+        cells = _codes(results.table, patterns) if column == "code" else results.table[column]
         cells = pd.Series(categories.of(cells.astype("string") if column == "nodes" else cells))
         values = list(cells.unique())
         kept = set()
         for pattern in patterns:
-            if not (matching := {value for value in values if _matches(column, value, pattern)}):
+            if not (matching := {value for value in values if matches(column, value, pattern)}):
                 raise InputError(
                     f"no {column} matches {pattern!r}; "
                     f"there is: {some(filter(None, values)) or 'none'}"
@@ -96,6 +100,18 @@ def select(results: Results, filters: Mapping[str, Sequence[str]]) -> Results:
     return results
 
 
-def _matches(column: str, value: str, pattern: str) -> bool:
+def _codes(table: pd.DataFrame, patterns: Sequence[str]) -> "pd.Series[str]":
+    """Other people's logs name no code. There, a test is of the code that its name mentions."""
+
+    def mentioned(test: str) -> str:
+        name = test.partition(" %")[0]
+        return next(
+            (p for p in patterns if p and fnmatchcase(name.lower(), f"*{p.lower()}*")), name
+        )
+
+    return pd.Series(categories.either(table["code"], categories.mapped(table["test"], mentioned)))
+
+
+def matches(column: str, value: str, pattern: str) -> bool:
     names = {value, value.partition(" %")[0]} if column == "test" else {value}
     return any(name == pattern or fnmatchcase(name, pattern) for name in names)

@@ -53,7 +53,7 @@ def test_a_crash_or_a_closed_pipe_is_never_a_finding(monkeypatch, capsys):
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 3)
 
-    monkeypatch.setattr("shakedown.postprocess.sources.load_sources", lambda *_: 1 / 0)
+    monkeypatch.setattr("shakedown.postprocess.question.load_sources", lambda *_: 1 / 0)
     monkeypatch.setattr(sys, "argv", ["shakedown", "compare", "t.csv"])
     with pytest.raises(SystemExit) as stop:
         cli.main()

@@ -100,7 +100,7 @@ def compare_results(
 def _require_common_test(evidence: Evidence) -> None:
     sides, series = (evidence.base, evidence.new), evidence.series
     tests = [np.unique(series.test[side.present]) for side in sides]
-    if not len(np.intersect1d(*tests)):
+    if not len(np.intersect1d(tests[0], tests[1])):
         examples = []
         for side, own in zip(sides, tests, strict=True):
             named = [describe_test(series.frame[series.test == test].iloc[0]) for test in own[:2]]
@@ -117,7 +117,7 @@ def _rows(
 ) -> tuple[pd.DataFrame, dict[str, Error]]:
     # One correction, over every series and candidate that has a p-value.
     q_values = benjamini_hochberg(np.concatenate([each.shift.p_value for each in evidence]))
-    tested, sure = np.count_nonzero(q_values >= 0), np.count_nonzero(q_values <= rules.alpha)
+    tested, sure = int(np.sum(q_values >= 0)), int(np.sum(q_values <= rules.alpha))
     sure_at = rules.alpha * min(1, (sure + 1) / max(tested, 1))
     parts = [
         judge(each, step, own, rules, sure_at)

@@ -55,10 +55,7 @@ class Trend:
 def codes_of(rows: pd.DataFrame) -> pd.Categorical:
     """A test that names no code is its own: its name without the settings."""
     bare = categories.mapped(rows["test"], lambda test: test.partition(" %")[0])
-    stated = categories.names(rows["code"])
-    theirs = bare.codes.astype(int) + len(stated)
-    codes = np.where(rows["code"] == "", theirs, categories.codes(rows["code"]))
-    return categories.from_codes(codes, stated + categories.names(bare))
+    return categories.either(rows["code"], bare)
 
 
 def numbered(rows: pd.DataFrame, groups: Counts, *levels: list[str]) -> list[Counts]:
@@ -127,7 +124,7 @@ def trends(rows: pd.DataFrame, error: Error, alpha: float) -> list[Trend]:
     keys = rows[["candidate", *PLACE, "test", "metric", "nodes", "ratio"]].iloc[used]
     if keys["nodes"].nunique() < 2:
         return []
-    keys = keys.assign(test=_without_size(keys))
+    keys = keys.assign(test=without_size(keys))
     groups, _ = categories.number_groups(keys, list(keys.columns[:-2]))
     nodes = keys["nodes"].to_numpy(int)
     order = np.lexsort([nodes, groups])
@@ -152,7 +149,7 @@ def trends(rows: pd.DataFrame, error: Error, alpha: float) -> list[Trend]:
     return sorted(found, key=lambda trend: (trend.trend != "worse", trend.per_doubling or 0))
 
 
-def _without_size(rows: pd.DataFrame) -> pd.Categorical:
+def without_size(rows: pd.DataFrame) -> pd.Categorical:
     """The tests' names, less the settings that merely follow the node count, such as %tasks."""
     seen: defaultdict[tuple[str, str], set[tuple[int, str]]] = defaultdict(set)
     for test, nodes in rows[["test", "nodes"]].drop_duplicates().to_numpy().tolist():

@@ -36,6 +36,8 @@ class Wanted:
     label_from: str | None = None
     #: Leave out the columns that no verdict needs, to spare memory.
     brief: bool = False
+    #: Patterns that choose among the sites that have one label. The store's own has no name.
+    sites: Sequence[str] = ()
 
 
 class Gathering:

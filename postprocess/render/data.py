@@ -28,6 +28,10 @@ def _overview(comparison: Comparison) -> dict[str, Any]:
     }
 
 
+def document(comparison: Comparison) -> dict[str, Any]:
+    return {**_overview(comparison), "rows": list(records(comparison.rows))}
+
+
 def to_json(comparison: Comparison) -> str:
     # A row a line: indenting them too would take five times as long.
     head = json.dumps(_overview(comparison), indent=2, allow_nan=False).removesuffix("\n}")

@@ -39,6 +39,11 @@ class Arrays:
             vars(self)[name][rows] = column
 
 
+def totals(groups: Counts, values: Values | Mask, size: int = 0) -> Values:
+    """The sum of each group's values."""
+    return np.bincount(groups, values, size).astype(float, copy=False)
+
+
 def matrices(sizes: Counts) -> Iterator[tuple[Counts, Counts]]:
     """For values that lie group after group: groups of one size, and their values' positions."""
     starts = np.cumsum(sizes) - sizes

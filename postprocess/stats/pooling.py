@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from shakedown.postprocess.stats.arrays import Arrays, Counts, Values
+from shakedown.postprocess.stats.arrays import Arrays, Counts, Values, totals
 from shakedown.postprocess.stats.shifts import Error
 
 
@@ -45,16 +45,16 @@ def weighted_sum(
     full. So is all drift, since a machine's bad hour is bad for every test."""
     size = groups.max(initial=-1) + 1
     _, first, test = np.unique(tests, return_index=True, return_inverse=True)
-    by_test = np.bincount(test, weights * np.sqrt(error.sampling)) ** 2
-    drift = np.bincount(groups, weights * np.sqrt(error.drift), size) ** 2
-    variance = np.bincount(groups[first], by_test, size) + drift
+    by_test = totals(test, weights * np.sqrt(error.sampling)) ** 2
+    drift = totals(groups, weights * np.sqrt(error.drift), size) ** 2
+    variance = totals(groups[first], by_test, size) + drift
 
     # A test stands on as few degrees of freedom as the least certain of its series.
     freedom = np.full(len(first), np.inf)
     np.minimum.at(freedom, test, error.freedom)
-    whole = np.bincount(test, weights * np.sqrt(error.total)) ** 2
+    whole = totals(test, weights * np.sqrt(error.total)) ** 2
     return Sum(
-        np.bincount(groups, weights * values, size),
+        totals(groups, weights * values, size),
         np.sqrt(variance),
         _freedom(groups[first], whole, freedom, size),
     )
@@ -64,7 +64,7 @@ def slope(x: Values, y: Values, error: Error, groups: Counts) -> Sum:
     """Of each group's straight line, weighted by precision. Its points are independent."""
 
     def total(weights: Values) -> Values:
-        return np.bincount(groups, weights)
+        return totals(groups, weights)
 
     variance = np.maximum(error.total, 1e-24)
     offset = x - (total(x / variance) / total(1 / variance))[groups]
@@ -76,6 +76,6 @@ def slope(x: Values, y: Values, error: Error, groups: Counts) -> Sum:
 
 def _freedom(groups: Counts, variances: Values, freedom: Values, size: int) -> Values:
     """Satterthwaite's, for the sum of each group's variances."""
-    total = np.bincount(groups, variances, size)
-    doubt = np.bincount(groups, variances**2 / freedom, size) / np.where(total == 0, 1, total) ** 2
+    total = totals(groups, variances, size)
+    doubt = totals(groups, variances**2 / freedom, size) / np.where(total == 0, 1, total) ** 2
     return 1 / np.maximum(doubt, 1e-9)

@@ -82,6 +82,7 @@ def test_real_reframe_4_10_perflogs_never_misread():
         CSV.encode("utf-16"),
         CSV.replace("\n", "\r\n").encode(),
         CSV.replace(",", ";").encode(),
+        CSV.replace(",", ";").replace(".", ",").encode("cp1252"),
         CSV.replace(",", "\t").encode(),
         CSV.replace("test,metric,unit,value", "Test, Metric, UNIT, Value").encode(),
         f"March results\n\n{CSV},,,\n\n".encode(),
@@ -95,6 +96,17 @@ def test_csv_spellings(content):
 
 
 @pytest.mark.parametrize(
+    "text", ["2026-03-14", "14/03/2026", "3/14/2026", "14.03.2026", "14 Mar 2026", "March 14, 2026"]
+)
+def test_date_spellings(text):
+    spelt, plain = (
+        shakedown.load(side("a", [1], time=text)),
+        side("a", [1], time="2026-03-14T00:00"),
+    )
+    assert spelt["time"][0] == shakedown.load(plain)["time"][0]
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         (b"", "t.csv: not a file of results"),
@@ -103,6 +115,7 @@ def test_csv_spellings(content):
         (b"test,metric,value\na,b,1\na,b,fast\n", "t.csv:3: value 'fast' is not a usable number"),
         (b"test,metric,value\na,b,inf\n", "t.csv:2: value 'inf'"),
         (b"test,metric,value\na,b,1,5\n", "t.csv:2: the row has 4 cells"),
+        (b"test;metric;value\na;b;1,234\n", "a decimal comma or a thousands separator"),
         (b"test,metric,value\na,b,None\n", "t.csv:2: the row has no value"),
         (b"test,metric,value\n,b,1\n", "t.csv:2: the row names no test"),
         (b"test,metric,value\n\x81,b,1\n", "t.csv: is not UTF-8, UTF-16 or Windows-1252"),

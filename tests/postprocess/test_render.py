@@ -66,7 +66,7 @@ def test_markdown_keeps_names_as_text(command, mixed):
     page = MarkdownIt("js-default", {"html": True}).render(
         command("compare", mixed, "--format", "markdown").out
     )
-    assert page.count("<tr>") == 35
+    assert page.partition("</table>")[0].count("<tr>") == 35
     assert r"<td>=[bold]&lt;b&gt;|`x`*$y$*\x1b[2J&amp;amp;</td>" in page
 
 

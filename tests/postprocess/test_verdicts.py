@@ -35,7 +35,7 @@ def only_row(table, **options):
         ([None] * 10, [None] * 10, "inconclusive", 0),
         ([100], [101], "inconclusive", 0),
         ([100], [200], "suspect", 1),
-        ([0] * 5, [0] * 5, "cleared", 0),
+        ([0] * 5, [0] * 5, "inconclusive", 0),
         ([0] * 5, around(7, n=5), "regressed", 1),
         (around(-100), around(-80), "regressed", 1),
         ([100] * 5, [120] * 5, "regressed", 1),
@@ -209,7 +209,7 @@ def test_filters_and_split_at(command):
         (["a.csv", "a.csv"], "given twice"),
         (["a.csv", "nope"], "neither a path nor a label"),
         (["a.csv", "other.csv"], "no test in common"),
-        (["a.csv", "ms.csv"], "is in ms and in s"),
+        (["a.csv", "joules.csv"], "is in s and in J"),
         (["a.csv", "b.csv", "--baseline", "c"], "not one of the sides"),
         (["a.csv", "b.csv", "--test", "typo"], "no test matches 'typo'; there is: t"),
         (["a.csv", "b.csv", "other.csv", "--test", "t"], "other.csv has none"),
@@ -223,7 +223,8 @@ def test_filters_and_split_at(command):
     ],
 )
 def test_bad_input_exits_2(command, arguments, message):
-    for name, columns in {"a": {}, "b": {}, "other": {"test": "u"}, "ms": {"unit": "ms"}}.items():
+    files = {"a": {}, "b": {}, "other": {"test": "u"}, "joules": {"unit": "J"}}
+    for name, columns in files.items():
         save(f"{name}.csv", side("", STEADY, **columns))
     done = command("compare", *arguments)
     assert (done.status, done.out) == (2, "")

@@ -9,10 +9,11 @@ from shakedown.cli.shared import (
     FILTERS,
     FINDING,
     OK,
-    Command,
     comma_list,
     filter_options,
     format_option,
+    options,
+    sources_argument,
     store_option,
 )
 
@@ -55,7 +56,34 @@ label_from_option = click.option(
     help="Label ReFrame's reports and database by this key of their --session-extras.",
 )
 
-_QUESTION_OPTIONS = [
+rule_options = options(
+    click.option(
+        "--margin",
+        default="5%",
+        show_default=True,
+        callback=percent,
+        metavar="PERCENT",
+        help="The smallest loss that matters.",
+    ),
+    click.option(
+        "--alpha", default=0.05, show_default=True, help="The level at which a move is sure."
+    ),
+    click.option(
+        "--drift",
+        callback=percent,
+        metavar="PERCENT",
+        help="How much an unchanged machine moves between runs. Default: measured, else 1.5%.",
+    ),
+)
+better_option = click.option(
+    "--better",
+    multiple=True,
+    metavar="[METRIC=]higher|lower",
+    help="Which way is better for a metric or pattern; alone, for the metrics that do not say.",
+)
+
+#: Of every command that builds on a comparison; `question` takes them.
+question_options = options(
     click.option(
         "--baseline", metavar="LABEL", help="The side to compare with. Default: the first."
     ),
@@ -77,57 +105,31 @@ _QUESTION_OPTIONS = [
         help="auto (the default) allows for drift and stray trials, and uses pairs; welch is the "
         "plain test on means; best compares the best trials.",
     ),
-    click.option(
-        "--margin",
-        default="5%",
-        show_default=True,
-        callback=percent,
-        metavar="PERCENT",
-        help="The smallest loss that matters.",
-    ),
-    click.option(
-        "--alpha", default=0.05, show_default=True, help="The level at which a move is sure."
-    ),
-    click.option(
-        "--drift",
-        callback=percent,
-        metavar="PERCENT",
-        help="How much an unchanged machine moves between runs. Default: measured, else 1.5%.",
-    ),
-    click.option(
-        "--better",
-        multiple=True,
-        metavar="[METRIC=]higher|lower",
-        help="Which way is better for a metric or pattern; alone, for the metrics that do not say.",
-    ),
+    rule_options,
+    better_option,
     filter_options,
-]
+)
 
 
-def question_options(command: Command) -> Command:
-    """The options of every command that builds on a comparison; `question` takes them."""
-    for option in reversed(_QUESTION_OPTIONS):
-        command = option(command)
-    return command
+def directions(texts: tuple[str, ...]) -> dict[str, str]:
+    return {metric: way for metric, _, way in (text.rpartition("=") for text in texts)}
 
 
-def question(sources: tuple[str, ...], options: dict[str, Any], strict: bool = False) -> "Question":
+def question(sources: tuple[str, ...], given: dict[str, Any], strict: bool = False) -> "Question":
     from shakedown.postprocess.comparison.rules import Rules
     from shakedown.postprocess.question import Question
 
-    ways = {metric: way for metric, _, way in (text.rpartition("=") for text in options["better"])}
+    ways = directions(given["better"])
     return Question(
         sources,
-        Rules(
-            options["method"], options["margin"], options["alpha"], ways, strict, options["drift"]
-        ),
-        *(options[name] for name in ("baseline", "split_at", "label_from", "across")),
-        filters={column: options[column] for column in FILTERS},
+        Rules(given["method"], given["margin"], given["alpha"], ways, strict, given["drift"]),
+        **{name: given[name] for name in ("baseline", "split_at", "label_from", "across")},
+        filters={column: given[column] for column in FILTERS},
     )
 
 
 @click.command()
-@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@sources_argument
 @question_options
 @click.option("--strict", is_flag=True, help="Fail on an inconclusive series too.")
 @click.option("--all", "show_all", is_flag=True, help="Fold nothing away in the table.")
@@ -141,18 +143,18 @@ def compare(
     spread: bool,
     output_format: str,
     store: str | None,
-    **options: Any,
+    **given: Any,
 ) -> int:
     """Say what got slower or broke, and how sure that is.
 
     A SOURCE is a label in the store, or a path: a ReFrame perflog, report or results database, a
-    CSV, or a folder of them. Every later side is compared with the first. Exits 1 if there is
+    CSV, a bundle, or a folder of them. Every later side is compared with the first. Exits 1 if there is
     something to act on.
     """
     run_lean()
     from shakedown.postprocess import render
     from shakedown.postprocess.store import Store
 
-    comparison = question(sources, options, strict).answer(Store(store))
+    comparison = question(sources, given, strict).answer(Store(store))
     render.show(comparison, output_format, show_all, spread)
     return FINDING if comparison.failed else OK

@@ -1,6 +1,7 @@
 """Options and exit statuses that several commands share."""
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,18 +28,46 @@ def format_option(*others: str) -> Callable[[Command], Command]:
     )
 
 
-def filter_options(command: Command) -> Command:
-    for column in reversed(FILTERS):
-        command = click.option(
-            f"--{column}", multiple=True, metavar="PATTERN", help=f"Keep rows by their {column}."
-        )(command)
-    return command
+def options(*each: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Several options as one, in this order."""
+
+    def add(command: Command) -> Command:
+        for option in reversed(each):
+            command = option(command)
+        return command
+
+    return add
+
+
+def filter_option(column: str) -> Callable[[Command], Command]:
+    return click.option(
+        f"--{column}", multiple=True, metavar="PATTERN", help=f"Keep rows by their {column}."
+    )
+
+
+filter_options = options(*map(filter_option, FILTERS))
+sources_argument = click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+
+
+def output_option(text: str, required: bool = False) -> Callable[[Command], Command]:
+    file = click.Path(dir_okay=False, path_type=Path)
+    return click.option("-o", "--output", type=file, required=required, help=text)
 
 
 def comma_list(
     _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
 ) -> list[str]:
     return [item.strip() for text in given for item in text.split(",")]
+
+
+def node_list(_context: click.Context, _option: click.Parameter, text: str) -> str:
+    if not re.fullmatch(r"[\w.,\[\]-]*", text):
+        raise click.BadParameter(f"{text!r} is not a list of nodes; write it as n[1-4],n7")
+    if text:
+        from shakedown.nodelists import fold
+
+        return fold([text])
+    return text
 
 
 def _absolute(
@@ -50,7 +79,7 @@ def _absolute(
 
 def selection_options(command: Command) -> Command:
     """Which checks, on which system."""
-    options = [
+    return options(
         click.option(
             "--system", metavar="NAME", help="SYSTEM or SYSTEM:PARTITION. Default: detect."
         ),
@@ -77,10 +106,7 @@ def selection_options(command: Command) -> Command:
             "--code", "codes", multiple=True, callback=comma_list, help="Codes, by commas."
         ),
         click.argument("reframe_options", nargs=-1, metavar="[-- REFRAME OPTIONS]"),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    )(command)
 
 
 def print_json(document: object) -> None:

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
-
 from shakedown import parsers
 from shakedown.allocation import Allocation, NodeState, Trial
 from shakedown.harness.plan import FINGERPRINTS_FOLDER, Execution, Plan
+from shakedown.nodelists import fold
 from shakedown.reading import BadOutput, Figure, Reading, last
 
 _TIMED_OUT, _KILLED = 124, 128 + signal.SIGKILL
@@ -40,6 +39,12 @@ def read_status(folder: Path) -> Status | None:
     # A `date` without %N leaves a letter where the nanoseconds would be.
     match = re.fullmatch(r"(\d+) (\d+\.\d*)\S* (\d+\.\d*)\S*\n", text)
     return Status(int(match[1]), float(match[2]), float(match[3])) if match else None
+
+
+def busy_seconds(stage: Path) -> float:
+    """From the start of the job's first execution to the end of its last."""
+    ended = [status for folder in stage.glob("*/*") if (status := read_status(folder))]
+    return max(s.end for s in ended) - min(s.start for s in ended) if ended else 0
 
 
 def collect(plan: Plan, stage: Path, unfinished: str | None) -> Allocation:
@@ -77,7 +82,7 @@ def collect(plan: Plan, stage: Path, unfinished: str | None) -> Allocation:
         code=plan.code,
         test=plan.test,
         nodes=plan.nodes,
-        nodelist=_fold([plan.nodelist, *(state.nodelist for state in states)]),
+        nodelist=fold([plan.nodelist, *(state.nodelist for state in states)]),
         interleaved=len(plan.variants) > 1,
         trials=trials,
         states=states,
@@ -161,8 +166,4 @@ def _node_states(plan: Plan, index: int, stage: Path, version: str) -> Iterable[
             # RPM installs several versions of a kernel under one name.
             facts[key] = f"{facts[key]}, {value}" if key in facts else value
         facts.update(known)
-        yield NodeState(variant.label, _fold(names), {k: v for k, v in facts.items() if v})
-
-
-def _fold(names: Iterable[str]) -> str:
-    return str(NodeSet(",".join(set(filter(None, names))) or None, resolver=RESOLVER_NOGROUP))
+        yield NodeState(variant.label, fold(names), {k: v for k, v in facts.items() if v})

@@ -4,13 +4,13 @@ import subprocess
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 from reframe.core import runtime
 from reframe.core.exceptions import ReframeError, SpawnedProcessError
 
 from shakedown.errors import InputError
 from shakedown.harness.layout import CannotRun, Node
 from shakedown.harness.site import Site, read_site
+from shakedown.nodelists import expand
 from shakedown.text import count
 
 
@@ -22,6 +22,8 @@ class Pool:
     total: int | None
     #: The usable nodes' names, where the scheduler or the user gave them.
     names: tuple[str, ...] = ()
+    #: Those that are down or drained.
+    unusable: tuple[str, ...] = ()
 
 
 def site_of(partition: Any, environ: Any = None) -> Site:
@@ -64,13 +66,9 @@ def has_launcher(partition: Any) -> bool:
     return bool(partition.launcher_type.registered_name != "local")
 
 
-def node_names(nodelist: str) -> tuple[str, ...]:
-    return tuple(NodeSet(nodelist or None, resolver=RESOLVER_NOGROUP))
-
-
 def pool(partition: Any, site: Site, job: Any, nodelist: str, nominal: bool) -> Pool:
     """With `nominal`, as in a dry run, the configuration's count stands if it has one."""
-    listed = node_names(nodelist)
+    listed = expand(nodelist)
     stated = len(listed) or site.nodes or None
     if partition.scheduler.is_local:
         return Pool(stated or 1, stated or 1, listed)
@@ -92,7 +90,8 @@ def pool(partition: Any, site: Site, job: Any, nodelist: str, nominal: bool) -> 
         # No such queue, most likely: let the submission fail, in the scheduler's own words.
         return Pool(stated, stated, listed)
     names = tuple(sorted(node.name for node in scheduler.filternodes_by_state(nodes, "avail")))
-    return Pool(len(names), len(nodes), names)
+    unusable = tuple(sorted({node.name for node in nodes}.difference(names)))
+    return Pool(len(names), len(nodes), names, unusable)
 
 
 def shortfall(name: str, nodes: Pool) -> str:

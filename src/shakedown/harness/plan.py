@@ -95,6 +95,10 @@ class Plan:
     threads: int = 0
     #: The nodes that the job is held to; empty for any.
     nodelist: str = ""
+    #: The nodes that it could have had, as far as the scheduler tells, and those that are down.
+    usable_nodes: int = 0
+    usable_nodelist: str = ""
+    unusable_nodelist: str = ""
     trial_seconds: int = 0
     job_seconds: int = 0
     answers: dict[str, Answer] = field(default_factory=dict)

@@ -18,6 +18,7 @@ from shakedown.harness.order import Wanted, read_order
 from shakedown.harness.plan import FINGERPRINTS_FOLDER, RECORD_FILE, TRIALS_FOLDER, Needs, Plan
 from shakedown.harness.site import Software, local_path, misspelt
 from shakedown.harness.stack import stack_folder
+from shakedown.nodelists import fold
 
 if TYPE_CHECKING:
     from shakedown.harness.benchmark import Benchmark
@@ -128,6 +129,9 @@ class Preparation:
             ranks=layout.ranks,
             threads=layout.threads,
             nodelist=",".join(hosts),
+            usable_nodes=nodes.usable or 0,
+            usable_nodelist=fold(nodes.names),
+            unusable_nodelist=fold(nodes.unusable),
             trial_seconds=check.longest_trial(layout),
             answers=check.answers(layout),
             facts=program.facts | self._input_facts(),

@@ -5,11 +5,10 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
-
 from shakedown.errors import InputError
 from shakedown.harness.layout import Layout
 from shakedown.harness.order import Admission
+from shakedown.nodelists import fold
 
 _SLURM = {"account": "--account={}", "queue": "--partition={}", "reservation": "--reservation={}"}
 _PBS = {"account": "-A {}", "queue": "-q {}", "reservation": "-q {}"}
@@ -46,8 +45,7 @@ def size_options(partition: Any, layout: Layout, hosts: Sequence[str]) -> list[s
         # Unless told the count, Slurm may spread the tasks more widely. A requeued job would
         # hide the failure of a node, and mix the trials of two allocations.
         options = [f"--nodes={layout.nodes}", "--no-requeue"]
-        folded = NodeSet(",".join(hosts) or None, resolver=RESOLVER_NOGROUP)
-        return options + ([f"--nodelist={folded}"] if hosts else [])
+        return options + ([f"--nodelist={fold(hosts)}"] if hosts else [])
     cores = layout.ranks_per_node * layout.threads
     if _name(partition) == "torque":
         return ["-l nodes=" + "+".join(f"{host}:ppn={cores}" for host in hosts)] if hosts else []

@@ -1,98 +1,124 @@
-"""A real run: start ReFrame, and store each allocation as soon as it has finished."""
+"""A real run: check the request, then start ReFrame for one round of jobs or for several."""
 
 import logging
+import math
 import re
-import shlex
 import signal
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
-from shakedown.allocation import Allocation
-from shakedown.errors import InputError, ShakedownError
-from shakedown.files import write_atomically
-from shakedown.harness.collect import collect
-from shakedown.harness.plan import RECORD_FILE
+from shakedown.errors import InputError
+from shakedown.harness.order import Wanted
 from shakedown.postprocess.fingerprints import warn_if_mixed
-from shakedown.postprocess.readers.record import tabulate
 from shakedown.postprocess.store import Store
+from shakedown.runner.harvest import Harvest, Outcome
 from shakedown.runner.progress import RunProgress
 from shakedown.runner.repeat import unmet
 from shakedown.runner.request import Request
 from shakedown.runner.resume import Journal
-from shakedown.runner.session import Job, Session
+from shakedown.runner.session import Session
 from shakedown.runner.survey import require_any, survey
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
-
-
-@dataclass
-class Outcome:
-    run: str
-    store: Path
-    folder: Path
-    allocations: list[Allocation] = field(default_factory=list)
-    skipped: list[Job] = field(default_factory=list)
-    #: Allocations that were asked for by name, as by --like, and could not be had.
-    unmet: list[str] = field(default_factory=list)
-    #: What kept the run from being whole, other than failed trials.
-    troubles: list[str] = field(default_factory=list)
+#: ReFrame sets up all its jobs before it starts one, so a long list is given to it in parts.
+_JOBS_A_SESSION = 500
 
 
 def measure(request: Request, store: Store, prefix: Path) -> Outcome:
-    planned = survey(replace(request, order=replace(request.order, counts_usable_nodes=True)))
-    runnable = [job for job in planned if not job.plan.obstacle]
-    require_any(planned, runnable)
-    # ReFrame splits a local job's path into words, and expands variables in any.
-    if re.search(r"[\s'\"\\$]" if any(j.plan.local for j in runnable) else r"\$", str(prefix)):
-        raise InputError(
-            f"ReFrame cannot start a job under {prefix}, which has a space, a quote, a backslash "
-            "or a dollar sign in it; give another folder with --prefix"
-        )
-    store.check_writable()
-    for remark in dict.fromkeys(filter(None, (job.plan.remark for job in runnable))):
-        log.warning("%s, and shares are of those; `run --like` repeats these sizes", remark)
-    folder = prefix / request.order.run
-    aim = request if request.order.wanted else request.only([job.wanted for job in runnable])
-    Journal(folder, aim, str(store.root.absolute())).save()
-    if (folder / "order.json").exists():
-        folder /= f"part-{len(list(folder.glob('part-*'))) + 2}"
+    """A run of one round."""
+    run = Run(request, store, prefix)
+    run.round(request.order.wanted)
+    return run.finish()
 
-    with _stop_requests() as stop, RunProgress(len(runnable)) as progress:
-        session = Session(request, folder, prefix / "perflogs", "--run")
-        harvest = _Harvest(session, store, progress)
+
+class Run:
+    """Making one finds every mistake that can be found before a job is submitted."""
+
+    def __init__(self, request: Request, store: Store, prefix: Path) -> None:
+        self.request, self.store, self._prefix = request, store, prefix
+        order = replace(request.order, counts_usable_nodes=True)
+        if order.wanted is not None:
+            kinds = {each.key: replace(each, nodelist="") for each in order.wanted}
+            order = replace(order, wanted=list(kinds.values()))
+        self._planned = survey(replace(request, order=order))
+        self.runnable = [job for job in self._planned if not job.plan.obstacle]
+        require_any(self._planned, self.runnable)
+        local = any(job.plan.local for job in self.runnable)
+        # ReFrame splits a local job's path into words, and expands variables in any.
+        if re.search(r"[\s'\"\\$]" if local else r"\$", str(prefix)):
+            raise InputError(
+                f"ReFrame cannot start a job under {prefix}, which has a space, a quote, a "
+                "backslash or a dollar sign in it; give another folder with --prefix"
+            )
+        if request.together and local:
+            raise InputError("--together needs a scheduler; here the jobs would share cores")
+        store.check_writable()
+        for remark in dict.fromkeys(filter(None, (job.plan.remark for job in self.runnable))):
+            log.warning("%s, and shares are of those; `run --like` repeats these sizes", remark)
+        self.outcome = Outcome(order.run, store.root, prefix / order.run)
+        if order.wanted is None:
+            self.outcome.skipped = [job for job in self._planned if job.plan.obstacle]
+
+    def round(self, wanted: Sequence[Wanted] | None, deadline: float = math.inf) -> None:
+        """Run these jobs, or with None all that can run. At the deadline, cancel the rest."""
+        jobs = [job.wanted for job in self.runnable] if wanted is None else wanted
+        Journal(
+            self.outcome.folder, self.request.only(jobs), str(self.store.root.absolute())
+        ).save()
+        parts = range(0, len(jobs), _JOBS_A_SESSION)
+        requests = [self.request.only(jobs[first : first + _JOBS_A_SESSION]) for first in parts]
+        expected = len(jobs) if len(jobs) > len(self._planned) else len(self.runnable)
+        with _stop_requests() as stop, RunProgress(min(len(jobs), expected)) as progress:
+            for request in [self.request] if wanted is None else requests:
+                self._session(request, progress, stop, deadline)
+                if stop.is_set() or time.monotonic() > deadline:
+                    break
+        if stop.is_set():
+            self.outcome.troubles.append(
+                "the run was interrupted; the trials that finished are stored, and "
+                "`shakedown run --resume` runs the rest"
+            )
+
+    def _session(
+        self, request: Request, progress: RunProgress, stop: threading.Event, deadline: float
+    ) -> None:
+        folder = self.outcome.folder
+        if (folder / "order.json").exists():
+            folder /= f"part-{len(list(folder.glob('part-*'))) + 2}"
+        session = Session(request, folder, self._prefix / "perflogs", "--run")
+        harvest = Harvest(session, self.store, progress, self.outcome)
         try:
-            while not session.finished(_POLL_SECONDS) and not stop.is_set():
+            while not session.finished(_POLL_SECONDS):
+                if stop.is_set() or time.monotonic() > deadline:
+                    harvest.cut_short("Interrupted" if stop.is_set() else "The time is up")
+                    return
                 harvest.take_finished()
-            if session.finished(0):
-                harvest.take_all()
-            else:
-                harvest.interrupt()
+            harvest.take_all()
         finally:
             session.cancel()
-    outcome = harvest.outcome
-    if request.order.wanted:
-        outcome.unmet = [f"{job.name}: {job.plan.obstacle}" for job in outcome.skipped]
-        outcome.unmet += unmet(request, planned)
-    if outcome.allocations and not outcome.troubles:
-        _warn_of_mixed_labels(request, store)
-    return outcome
 
+    def finish(self) -> Outcome:
+        outcome = self.outcome
+        outcome.skipped = list({(j.name, j.plan.obstacle): j for j in outcome.skipped}.values())
+        if self.request.order.wanted:
+            outcome.unmet = [f"{job.name}: {job.plan.obstacle}" for job in outcome.skipped]
+            outcome.unmet += unmet(self.request, self._planned)
+        if outcome.allocations and not outcome.troubles:
+            self._warn_of_mixed_labels()
+        return outcome
 
-def _warn_of_mixed_labels(request: Request, store: Store) -> None:
-    # A damaged file from some earlier run is no fault of this one; `labels` reports it.
-    with suppress(InputError):
-        runs = [run for variant in request.order.variants for run in store.runs(variant.label)]
-        warn_if_mixed([f for r in runs if not r.standing.withdrawn for f in r.results.fingerprints])
-
-
-def keep_lock(job: Job, store: Store) -> None:
-    if job.plan.lock:
-        store.keep_lock(Path(job.plan.lock).read_bytes())
+    def _warn_of_mixed_labels(self) -> None:
+        # A damaged file from some earlier run is no fault of this one; `labels` reports it.
+        with suppress(InputError):
+            runs = [run for v in self.request.order.variants for run in self.store.runs(v.label)]
+            kept = (run.results for run in runs if not run.standing.withdrawn)
+            warn_if_mixed([each for results in kept for each in results.fingerprints])
 
 
 @contextmanager
@@ -110,84 +136,3 @@ def _stop_requests() -> Iterator[threading.Event]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-
-
-class _Harvest:
-    """Takes each of a session's jobs to the store once."""
-
-    def __init__(self, session: Session, store: Store, progress: RunProgress) -> None:
-        self._session, self._store, self._progress = session, store, progress
-        self._taken: set[str] = set()
-        self.outcome = Outcome(session.run, store.root, session.folder)
-
-    def take_finished(self) -> None:
-        for job in self._open_jobs():
-            file = job.stage / RECORD_FILE
-            if job.plan.obstacle:
-                self._taken.add(job.plan.id)
-                self.outcome.skipped.append(job)
-            elif file.exists():
-                self._keep(job, Allocation.from_json(file.read_bytes(), str(file)))
-            else:
-                self._progress.running(job)
-
-    def take_all(self) -> None:
-        """Once ReFrame has ended. A job that it did not see through has failed."""
-        self.take_finished()
-        complaint = self._session.complaint()
-        failed = [case for case in self._session.cases() if case["result"] == "fail"]
-        causes = {Path(case["stagedir"] or ""): case["fail_reason"] for case in failed}
-        for job in self._open_jobs():
-            # With no verdict from ReFrame it was ReFrame that broke, not the machine.
-            cause = causes.get(job.stage)
-            self._keep(job, collect(job.plan, job.stage, cause and _one_line(cause)))
-        staged = {job.stage for job in self._session.jobs()}
-        self.outcome.troubles += [
-            f"{case['name']} failed with nothing to store: {_one_line(case['fail_reason'])}"
-            for case in failed
-            if Path(case["stagedir"] or "") not in staged
-        ]
-        if complaint:
-            self.outcome.troubles.append(f"ReFrame stopped: {complaint}; see {self._session.log}")
-
-    def interrupt(self) -> None:
-        # Read the trials before cancelling, or the one that we kill would pass for a crash.
-        partial = {job.plan.id: collect(job.plan, job.stage, None) for job in self._open_jobs()}
-        self.take_finished()
-        self._progress.note("Interrupted: cancelling the jobs.")
-        self._session.cancel()
-        for job in self._open_jobs():
-            if job.plan.id in partial:
-                self._keep(job, partial[job.plan.id])
-        self.outcome.troubles.append(
-            "the run was interrupted; the trials that finished are stored, and "
-            "`shakedown run --resume` runs the rest"
-        )
-
-    def _open_jobs(self) -> list[Job]:
-        return [job for job in self._session.jobs() if job.plan.id not in self._taken]
-
-    def _keep(self, job: Job, record: Allocation) -> None:
-        self._taken.add(job.plan.id)
-        if not record.trials:
-            return
-        self.outcome.allocations.append(record)
-        file = job.stage / RECORD_FILE
-        with suppress(OSError):
-            write_atomically(file, record.to_json())
-        try:
-            self._store.put(tabulate([record]))
-            keep_lock(job, self._store)
-        except (ShakedownError, OSError) as error:
-            # The run goes on: its node-hours are not lost while the record is in the stage.
-            self.outcome.troubles.append(
-                f"{job.name} is not stored: {error}. "
-                f"Then add it with: shakedown import {shlex.quote(str(file))}"
-            )
-        self._progress.finished(job, record)
-
-
-def _one_line(text: str) -> str:
-    """Of a failed command, such as a rejected submission, its own words alone."""
-    said = re.search(r"(?s)--- stderr ---\n(.+?)--- stderr ---", text)
-    return " ".join((said[1] if said and said[1].strip() else text).split())

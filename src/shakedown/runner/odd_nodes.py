@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
-
 from shakedown.allocation import Allocation, NodeState
+from shakedown.nodelists import expand, fold
 
 
 @dataclass(frozen=True)
@@ -27,12 +26,8 @@ def differences(allocations: list[Allocation]) -> list[Difference]:
                 for key in sorted(usual.facts.keys() | state.facts.keys()):
                     if (value := state.facts.get(key)) != (others := usual.facts.get(key)):
                         nodes.setdefault((key, value, others), []).append(state.nodelist)
-    return [Difference(str(_set(",".join(names))), *what) for what, names in nodes.items()]
-
-
-def _set(nodelist: str) -> NodeSet:
-    return NodeSet(nodelist.strip(",") or None, resolver=RESOLVER_NOGROUP)
+    return [Difference(fold(names), *what) for what, names in nodes.items()]
 
 
 def _rank(state: NodeState) -> tuple[int, str]:
-    return -len(_set(state.nodelist)), state.nodelist
+    return -len(expand(state.nodelist)), state.nodelist

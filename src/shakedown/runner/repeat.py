@@ -13,6 +13,8 @@ def wanted_like(label: str, store: Store, request: Request) -> list[Wanted]:
     """Each has as many trials as the label's largest allocation, unless the request says."""
     runs = [run.results for run in store.select(label, None) if not run.standing.withdrawn]
     table = combine(runs).table.dropna(subset=["nodes", "trial"])
+    # Where the store also holds other sites' results, this site's own carry no name.
+    table = table[table["site"] == ""] if table["site"].nunique() > 1 else table
     system, _, partition = (request.system or "").partition(":")
     for column, chosen in (("system", [system]), ("partition", [partition])):
         table = table[table[column].isin(chosen)] if any(chosen) else table
@@ -30,7 +32,7 @@ def wanted_like(label: str, store: Store, request: Request) -> list[Wanted]:
 
 def unmet(request: Request, planned: list[Job]) -> list[str]:
     """Wanted allocations for which there is no check at all. A selection leaves some out."""
-    if request.suites or request.codes or request.passes_on("-[ntxTp]|--(name|tag|excl|prg)"):
+    if request.selects:
         return []
     checks = {(job.plan.partition, job.plan.environ, job.plan.check) for job in planned}
     met = {
@@ -41,6 +43,6 @@ def unmet(request: Request, planned: list[Job]) -> list[str]:
     }
     return [
         f"{w.test} ({count(w.nodes, 'node')}, {w.partition}+{w.environ}): there is no such check"
-        for w in request.order.wanted or []
+        for w in dict.fromkeys(request.order.wanted or [])
         if w not in met
     ]

@@ -28,6 +28,8 @@ class Request:
     codes: Sequence[str] = ()
     scales: Sequence[str] = ()
     trials: int | None = None
+    #: Whether jobs may run at the same time, as many as the partition's `max_jobs`.
+    together: bool = False
     #: Passed to ReFrame as they are, after ours, so that they have the last word.
     reframe_options: Sequence[str] = ()
 
@@ -41,6 +43,11 @@ class Request:
     def only(self, wanted: Sequence[Wanted]) -> "Request":
         """The same request, for exactly these allocations."""
         return replace(self, scales=(), order=replace(self.order, wanted=list(wanted)))
+
+    @property
+    def selects(self) -> bool:
+        """Whether the user chose among the checks."""
+        return bool(self.suites or self.codes) or self.passes_on("-[ntxTp]|--(name|tag|excl|prg)")
 
     def passes_on(self, pattern: str) -> bool:
         return any(re.match(pattern, option) for option in self.reframe_options)
@@ -59,8 +66,12 @@ class Request:
         classes = Counter(job.test.split()[0] for job in self.order.wanted or [])
         if (slots := max(classes.values(), default=1)) > 1:
             options += ["-P", "slot=" + ",".join(map(str, range(slots)))]
-        # One job at a time: jobs on different nodes still share the network and file systems.
-        return [*options, "--exec-policy=serial", "--exec-order=name", *self.reframe_options]
+        # Jobs on different nodes still share the network and the file systems.
+        if self.together:
+            options += ["--exec-policy=async", "--exec-order=random"]
+        else:
+            options += ["--exec-policy=serial", "--exec-order=name"]
+        return [*options, *self.reframe_options]
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> "Request":

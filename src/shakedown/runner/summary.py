@@ -1,6 +1,7 @@
 """What a run did, or a dry run would do, as data and as a table."""
 
-from dataclasses import asdict
+from collections import Counter
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from rich.console import Console
 
 from shakedown.allocation import Allocation
 from shakedown.runner import odd_nodes
-from shakedown.runner.measure import Outcome
+from shakedown.runner.harvest import Outcome
 from shakedown.runner.session import Job
 from shakedown.terminal import plain, print_table
 from shakedown.text import count, figure, some
@@ -48,6 +49,7 @@ def describe_outcome(outcome: Outcome) -> dict[str, Any]:
         "run": outcome.run,
         "store": str(outcome.store),
         "folder": str(outcome.folder),
+        "node_hours": outcome.node_hours,
         "results": [entry for record in outcome.allocations for entry in _by_label(record)],
         "skipped": [describe_job(job) for job in outcome.skipped],
         "not_repeated": outcome.unmet,
@@ -59,7 +61,7 @@ def _by_label(record: Allocation) -> list[dict[str, Any]]:
     entries = []
     for label in dict.fromkeys(trial.label for trial in record.trials):
         trials = [trial for trial in record.trials if trial.label == label]
-        failures = [trial.failure for trial in trials if trial.failure]
+        failures = Counter(trial.failure for trial in trials if trial.failure)
         names = ("system", "partition", "environ", "code", "test", "nodes", "nodelist")
         medians = [
             {"name": median.name, "value": median.value, "unit": median.unit}
@@ -69,9 +71,9 @@ def _by_label(record: Allocation) -> list[dict[str, Any]]:
             {
                 **{name: getattr(record, name) for name in names},
                 "label": label,
-                "passed": len(trials) - len(failures),
-                "failed": len(failures),
-                "causes": list(dict.fromkeys(failures)),
+                "passed": len(trials) - failures.total(),
+                "failed": failures.total(),
+                "causes": [cause for cause, _ in failures.most_common()],
                 "disturbances": [trial.note for trial in trials if trial.note],
                 "medians": medians,
             }
@@ -130,8 +132,17 @@ def _show_odd_nodes(outcome: Outcome, console: Console) -> None:
         console.print(plain(f"  and {count(len(rest), 'more difference')}, on {where}"))
 
 
+def _merged(allocations: list[Allocation]) -> list[Allocation]:
+    """The allocations of one test and size as one, for a table that is read by eye."""
+    merged: dict[tuple[object, ...], Allocation] = {}
+    for each in allocations:
+        key = each.partition, each.environ, each.test, each.nodes
+        merged.setdefault(key, replace(each, trials=[])).trials.extend(each.trials)
+    return list(merged.values())
+
+
 def show_outcome(outcome: Outcome, console: Console) -> None:
-    entries = describe_outcome(outcome)["results"]
+    entries = [entry for record in _merged(outcome.allocations) for entry in _by_label(record)]
     several_places = len({(e["partition"], e["environ"]) for e in entries}) > 1
     rows = [
         [

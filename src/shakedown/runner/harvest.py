@@ -1,0 +1,119 @@
+"""Taking each of a session's jobs to the store, as soon as it has finished."""
+
+import re
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from shakedown.allocation import Allocation
+from shakedown.errors import ShakedownError
+from shakedown.files import write_atomically
+from shakedown.harness.collect import busy_seconds, collect
+from shakedown.harness.plan import RECORD_FILE
+from shakedown.postprocess.readers.record import tabulate
+from shakedown.postprocess.store import Store
+from shakedown.runner.progress import RunProgress
+from shakedown.runner.session import Job, Session
+
+
+@dataclass
+class Outcome:
+    run: str
+    store: Path
+    folder: Path
+    allocations: list[Allocation] = field(default_factory=list)
+    #: How long each allocation's nodes were at work, by its id.
+    seconds: dict[str, float] = field(default_factory=dict)
+    skipped: list[Job] = field(default_factory=list)
+    #: Allocations that were asked for by name, as by --like, and could not be had.
+    unmet: list[str] = field(default_factory=list)
+    #: What kept the run from being whole, other than failed trials.
+    troubles: list[str] = field(default_factory=list)
+
+    @property
+    def node_hours(self) -> float:
+        return sum(each.nodes * self.seconds.get(each.id, 0) for each in self.allocations) / 3600
+
+
+def keep_lock(job: Job, store: Store) -> None:
+    if job.plan.lock:
+        store.keep_lock(Path(job.plan.lock).read_bytes())
+
+
+class Harvest:
+    def __init__(
+        self, session: Session, store: Store, progress: RunProgress, outcome: Outcome
+    ) -> None:
+        self._session, self._store, self._progress = session, store, progress
+        self._taken: set[str] = set()
+        self.outcome = outcome
+
+    def take_finished(self) -> None:
+        for job in self._open_jobs():
+            file = job.stage / RECORD_FILE
+            if job.plan.obstacle:
+                self._taken.add(job.plan.id)
+                self.outcome.skipped.append(job)
+            elif file.exists():
+                self._keep(job, Allocation.from_json(file.read_bytes(), str(file)))
+            else:
+                self._progress.running(job)
+
+    def take_all(self) -> None:
+        """Once ReFrame has ended. A job that it did not see through has failed."""
+        self.take_finished()
+        complaint = self._session.complaint()
+        failed = [case for case in self._session.cases() if case["result"] == "fail"]
+        causes = {Path(case["stagedir"] or ""): case["fail_reason"] for case in failed}
+        for job in self._open_jobs():
+            # With no verdict from ReFrame it was ReFrame that broke, not the machine.
+            cause = causes.get(job.stage)
+            self._keep(job, collect(job.plan, job.stage, cause and _one_line(cause)))
+        staged = {job.stage for job in self._session.jobs()}
+        self.outcome.troubles += [
+            f"{case['name']} failed with nothing to store: {_one_line(case['fail_reason'])}"
+            for case in failed
+            if Path(case["stagedir"] or "") not in staged
+        ]
+        if complaint:
+            self.outcome.troubles.append(f"ReFrame stopped: {complaint}; see {self._session.log}")
+
+    def cut_short(self, why: str) -> None:
+        # Read the trials before cancelling, or the one that we kill would pass for a crash.
+        partial = {job.plan.id: collect(job.plan, job.stage, None) for job in self._open_jobs()}
+        self.take_finished()
+        self._progress.note(f"{why}: cancelling the jobs.")
+        self._session.cancel()
+        for job in self._open_jobs():
+            if job.plan.id in partial:
+                self._keep(job, partial[job.plan.id])
+
+    def _open_jobs(self) -> list[Job]:
+        return [job for job in self._session.jobs() if job.plan.id not in self._taken]
+
+    def _keep(self, job: Job, record: Allocation) -> None:
+        self._taken.add(job.plan.id)
+        if not record.trials:
+            return
+        self.outcome.allocations.append(record)
+        self.outcome.seconds[record.id] = busy_seconds(job.stage)
+        file = job.stage / RECORD_FILE
+        with suppress(OSError):
+            write_atomically(file, record.to_json())
+        try:
+            self._store.put(tabulate([record]))
+            keep_lock(job, self._store)
+        except (ShakedownError, OSError) as error:
+            # The run goes on: its node-hours are not lost while the record is in the stage.
+            self.outcome.troubles.append(
+                f"{job.name} is not stored: {error}. "
+                f"Then add it with: shakedown import {shlex.quote(str(file))}"
+            )
+        self._progress.finished(job, record)
+
+
+def _one_line(text: str) -> str:
+    """Of a failed command, such as a rejected submission, its own words alone."""
+    said = re.search(r"(?s)--- stderr ---\n(.+?)--- stderr ---", text)
+    return " ".join((said[1] if said and said[1].strip() else text).split())
