@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shakedown.postprocess.table import Fingerprint
 from shakedown.text import some
@@ -45,7 +45,13 @@ def changes(fingerprints: Sequence[Fingerprint], baseline: str, label: str) -> l
         for place in places
         for key, before, after in _differences(base[place], new[place])
     )
-    return sorted(found, key=lambda change: _rank(change.key))
+    return sorted(found, key=lambda change: rank(change.key))
+
+
+def between(before: Iterable[Fingerprint], after: Iterable[Fingerprint]) -> list[Change] | None:
+    """As `changes`, for any two sets of fingerprints."""
+    sides = (("before", before), ("after", after))
+    return changes([replace(f, label=side) for side, own in sides for f in own], "before", "after")
 
 
 def mixed_facts(fingerprints: Sequence[Fingerprint]) -> list[str]:
@@ -60,7 +66,7 @@ def mixed_facts(fingerprints: Sequence[Fingerprint]) -> list[str]:
         for place, facts in _by_place(run).items()
         for key, _, _ in _differences(first.setdefault(place, facts), facts)
     }
-    return sorted(keys - {_FILL}, key=_rank)
+    return sorted(keys - {_FILL}, key=rank)
 
 
 def warn_if_mixed(fingerprints: Sequence[Fingerprint]) -> None:
@@ -110,6 +116,6 @@ def _shown(values: set[str | None]) -> str | None:
     return None if values == {None} else " | ".join(sorted(v or "(absent)" for v in values))
 
 
-def _rank(key: str) -> tuple[int, str]:
+def rank(key: str) -> tuple[int, str]:
     family = key.partition(".")[0]
     return _ORDER.index(family if family in _ORDER else ""), key

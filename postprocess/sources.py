@@ -104,12 +104,13 @@ def _codes(table: pd.DataFrame, patterns: Sequence[str]) -> "pd.Series[str]":
     """Other people's logs name no code. There, a test is of the code that its name mentions."""
 
     def mentioned(test: str) -> str:
-        name = test.partition(" %")[0]
-        return next(
-            (p for p in patterns if p and fnmatchcase(name.lower(), f"*{p.lower()}*")), name
-        )
+        return next((p for p in patterns if mentions(test, p)), test.partition(" %")[0])
 
     return pd.Series(categories.either(table["code"], categories.mapped(table["test"], mentioned)))
+
+
+def mentions(test: str, code: str) -> bool:
+    return bool(code) and fnmatchcase(test.partition(" %")[0].lower(), f"*{code.lower()}*")
 
 
 def matches(column: str, value: str, pattern: str) -> bool:

@@ -12,27 +12,17 @@ from shakedown.postprocess.comparison import advice
 from shakedown.postprocess.comparison.allowance import BASES
 from shakedown.postprocess.comparison.evidence import Evidence
 from shakedown.postprocess.comparison.rules import Rules
-from shakedown.postprocess.comparison.series import place_of
+from shakedown.postprocess.comparison.series import Named
 from shakedown.postprocess.comparison.verdicts import Verdict, decide
 from shakedown.postprocess.stats.arrays import Values
 from shakedown.postprocess.table import SERIES
 
 
 @dataclass(frozen=True)
-class Row:
+class Row(Named):
     """A figure that is unknown or unbounded is None."""
 
-    site: str
-    system: str
-    partition: str
-    environ: str
-    test: str
-    nodes: int | None
-    metric: str
-    code: str
     candidate: str
-    unit: str
-    better: str | None
     n_base: int
     n_new: int
     base: float | None
@@ -71,10 +61,6 @@ class Row:
     step_ratio: float | None
     step_ratio_low: float | None
     step_ratio_high: float | None
-
-    @property
-    def place(self) -> str:
-        return place_of(self.site, self.system, self.partition, self.environ)
 
 
 _SPREAD = {"min": "least", "median": "median", "mean": "mean", "max": "most", "sd": "sd"}
@@ -144,7 +130,7 @@ def _ratios(evidence: Evidence, prefix: str) -> dict[str, Values]:
 
 def typed(name: str, column: Any) -> Any:
     """A column of `judge` in the type that its field has."""
-    kind = Row.__annotations__[name]
+    kind = Row.__dataclass_fields__[name].type
     if kind == float | None:
         return np.where(np.isinf(column), np.nan, column)
     if kind == int | None:

@@ -1,7 +1,7 @@
 """The series in a table: what each is, in which unit, and which way it is better."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,34 @@ class Series:
     def converted(self, column: "pd.Series[float]") -> Values:
         values = column.to_numpy()
         return values if self.factors is None else values * self.factors
+
+
+@dataclass(frozen=True)
+class Named:
+    """What any result about one series begins with. The fields are JSON keys."""
+
+    site: str
+    system: str
+    partition: str
+    environ: str
+    test: str
+    nodes: int | None
+    metric: str
+    code: str
+    unit: str
+    better: str | None
+
+    @property
+    def place(self) -> str:
+        return place_of(self.site, self.system, self.partition, self.environ)
+
+
+def names_of(series: Series) -> list[dict[str, Any]]:
+    """The fields of `Named`, for each series."""
+    columns = {field.name: series.frame[field.name].tolist() for field in fields(Named)}
+    columns["nodes"] = [None if pd.isna(nodes) else nodes for nodes in columns["nodes"]]
+    columns["better"] = [way or None for way in columns["better"]]
+    return [dict(zip(columns, each, strict=True)) for each in zip(*columns.values(), strict=True)]
 
 
 def place_of(site: str, system: str, partition: str, environ: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from shakedown.postprocess.comparison import Comparison
+from shakedown.postprocess.panel import Panel
 from shakedown.postprocess.render import panels, wording
 from shakedown.text import printable
 
@@ -24,7 +25,7 @@ def _table(title: str, headings: Sequence[str], rows: Sequence[list[str]]) -> li
     return head + list(map(_line, rows))
 
 
-def _panel(panel: panels.Panel) -> list[str]:
+def _panel(panel: Panel) -> list[str]:
     footnote = ["", _escape(panel.footnote)] if panel.footnote else []
     return _table(panel.title, panel.headings, panel.rows) + footnote
 

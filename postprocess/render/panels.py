@@ -1,7 +1,6 @@
 """The smaller tables around the verdicts: the whole, the patch sets side by side, the spread."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,26 +10,13 @@ from shakedown.postprocess.comparison.overview import Mean
 from shakedown.postprocess.comparison.rows import Row, each_row
 from shakedown.postprocess.comparison.series import place_of
 from shakedown.postprocess.comparison.verdicts import Verdict
+from shakedown.postprocess.panel import Panel, left_out
 from shakedown.postprocess.render.wording import FEW_ROWS, Names, Section, interval, ratio
 from shakedown.postprocess.table import SERIES
 from shakedown.text import count, figure
 
 _SIDES_A_TABLE = 5
 _SERIES_HEADINGS = ["test", "nodes", "metric"]
-
-
-@dataclass(frozen=True)
-class Panel:
-    title: str
-    headings: Sequence[str] = ()
-    rows: Sequence[list[str]] = ()
-    #: How many of the first columns hold names; the rest hold figures.
-    name_columns: int = 0
-    footnote: str = ""
-
-
-def _left_out(number: int, noun: str) -> str:
-    return f" Not shown: {count(number, noun)} (see --all)." if number > 0 else ""
 
 
 def _excludes_one(low: float | None, high: float | None) -> bool:
@@ -71,7 +57,7 @@ def _means(comparison: Comparison, show_all: bool) -> Panel:
         f" Left out, with no ratio or no interval: {count(without, 'series')}." if without else ""
     )
     headings = ["side", "code", "series", "ratio", "interval"]
-    return Panel("Geometric means", headings, rows, 2, footnote + _left_out(hidden, "code"))
+    return Panel("Geometric means", headings, rows, 2, footnote + left_out(hidden, "code"))
 
 
 def _trends(comparison: Comparison, show_all: bool) -> Panel:
@@ -97,7 +83,7 @@ def _trends(comparison: Comparison, show_all: bool) -> Panel:
         for t, place in zip(shown, places, strict=False)
     ]
     headings = ["side", "test", "metric", "nodes", "ratio", "a doubling", "interval", "trend"]
-    return Panel(title, headings, rows, 3, _left_out(len(worse) - len(shown), "metric").strip())
+    return Panel(title, headings, rows, 3, left_out(len(worse) - len(shown), "metric").strip())
 
 
 def side_by_side(comparison: Comparison, show_all: bool) -> Iterator[Panel]:
@@ -111,7 +97,7 @@ def side_by_side(comparison: Comparison, show_all: bool) -> Iterator[Panel]:
     for number, row in zip(series[chosen], each_row(comparison.rows.iloc[chosen]), strict=True):
         grid[number][row.candidate] = row
     overall = {mean.candidate: mean for mean in comparison.means if mean.code is None}
-    names = Names(comparison)
+    names = Names(comparison.rows)
 
     for title, cell, footnote in (
         (f"Ratio against {comparison.baseline}", _against_baseline, "! fails; ? is in doubt."),
@@ -127,7 +113,7 @@ def side_by_side(comparison: Comparison, show_all: bool) -> Iterator[Panel]:
                 rows.append(
                     ["(geometric mean)", "", "", *(cell(overall.get(side)) for side in sides)]
                 )
-            hidden = _left_out(len(first) - shown, "series")
+            hidden = left_out(len(first) - shown, "series")
             yield Panel(title, [*_SERIES_HEADINGS, *sides], rows, 3, footnote + hidden)
 
 
@@ -146,7 +132,7 @@ def _step(row: Row | Mean | None) -> str:
 
 
 def spread(comparison: Comparison, section: Section) -> Panel:
-    names, parts = Names(comparison), ["min", "median", "mean", "max", "sd"]
+    names, parts = Names(comparison.rows), ["min", "median", "mean", "max", "sd"]
     rows = [
         [
             *(names.series(row) if side == "base" else [""] * 3),

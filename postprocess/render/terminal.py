@@ -19,17 +19,17 @@ _STYLES = {
 def show(comparison: Comparison, console: Console, show_all: bool, spread: bool) -> None:
     console.print(plain(wording.answer(comparison), "bold"))
     for panel in panels.side_by_side(comparison, show_all):
-        _show_panel(panel, console)
+        panel.show(console)
     for section in wording.sections(comparison, show_all):
         console.print()
         console.print(plain(section.title))
         _show_section(section, console)
         if spread:
-            _show_panel(panels.spread(comparison, section), console)
+            panels.spread(comparison, section).show(console)
     for line in (wording.legend(comparison), *wording.drift_lines(comparison)):
         console.print(plain(line, "dim"))
     for panel in panels.whole(comparison, show_all):
-        _show_panel(panel, console)
+        panel.show(console)
     for candidate in comparison.candidates:
         console.print()
         console.print(plain(wording.changes_heading(comparison, candidate)))
@@ -56,16 +56,3 @@ def _show_section(section: wording.Section, console: Console) -> None:
         console.print(plain(f"[{mark}] {note}"))
     if section.folded:
         console.print(plain(f"Not shown: {section.folded} (see --all)."))
-
-
-def _show_panel(panel: panels.Panel, console: Console) -> None:
-    console.print()
-    console.print(plain(panel.title))
-    if panel.rows:
-        names = panel.headings[: panel.name_columns]
-        figures = set(panel.headings) - set(names) | {"nodes"}
-        print_table(
-            console, panel.headings, panel.rows, wrapped=set(names) - figures, right=figures
-        )
-    if panel.footnote:
-        console.print(plain(panel.footnote, "dim"))

@@ -10,7 +10,7 @@ from shakedown.postprocess import categories
 from shakedown.postprocess.comparison import Comparison
 from shakedown.postprocess.comparison.advice import FLAGS
 from shakedown.postprocess.comparison.rows import Row, each_row
-from shakedown.postprocess.comparison.series import place_of
+from shakedown.postprocess.comparison.series import Named, place_of
 from shakedown.postprocess.comparison.verdicts import Verdict
 from shakedown.postprocess.fingerprints import Change
 from shakedown.postprocess.stats.arrays import Mask
@@ -111,20 +111,19 @@ class Section:
 
 
 class Names:
-    """What a comparison's tests are called: as briefly as still tells them apart."""
+    """What some rows' tests are called: as briefly as still tells them apart."""
 
-    def __init__(self, comparison: Comparison) -> None:
-        rows = comparison.rows
+    def __init__(self, rows: pd.DataFrame) -> None:
         places = rows[PLACE].iloc[categories.number_groups(rows, PLACE)[1]].to_numpy().tolist()
         #: The place that all tests share, if they do.
         self.only_place = place_of(*places[0]) if len(places) == 1 else None
         self._short = _short_names(rows["test"].unique())
 
-    def test(self, row: Row) -> str:
+    def test(self, row: Named) -> str:
         name = self._short[row.test]
         return f"{name} @{row.place}" if self.only_place is None and row.place else name
 
-    def series(self, row: Row) -> list[str]:
+    def series(self, row: Named) -> list[str]:
         """The cells for the headings test, nodes and metric."""
         metric = f"{row.metric} ({row.unit})" if row.unit else row.metric
         return [self.test(row), "" if row.nodes is None else f"{row.nodes:,}", metric]
@@ -132,7 +131,7 @@ class Names:
 
 def sections(comparison: Comparison, show_all: bool) -> list[Section]:
     """The candidate with the worst row comes first."""
-    names, result = Names(comparison), []
+    names, result = Names(comparison.rows), []
     for candidate in comparison.rows["candidate"].unique():
         own = (comparison.rows["candidate"] == candidate).to_numpy()
         shown = own if show_all or own.sum() <= FEW_ROWS else _unfolded(comparison.rows, own)
@@ -207,11 +206,11 @@ def change_lines(comparison: Comparison, candidate: str, show_all: bool) -> list
     # Packages come last, and a patch set can hold hundreds.
     packages = sum(change.key.startswith(("spack.", "package.")) for change in changes)
     hidden = 0 if show_all else max(0, packages - FEW_PACKAGES)
-    lines = [_change_line(change, with_place) for change in changes[: len(changes) - hidden]]
+    lines = [change_line(change, with_place) for change in changes[: len(changes) - hidden]]
     return lines + ([f"and {count(hidden, 'more package')} (see --all)"] if hidden else [])
 
 
-def _change_line(change: Change, with_place: bool) -> str:
+def change_line(change: Change, with_place: bool) -> str:
     before, after = change.before or "(absent)", change.after or "(absent)"
     if change.key in ("kernel.command_line", "software.modules", "variant.prefix"):
         # Long lists of words, of which few differ; if only their order does, show them whole.

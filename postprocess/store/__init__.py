@@ -114,6 +114,21 @@ class Store:
         stored = [f for folder in sorted(self.root.glob("labels/*")) for f in files.listing(folder)]
         return _runs(batches.read(stored, problems), amendments.read(self.root)), problems
 
+    def everything(self) -> Results:
+        """All that is not withdrawn, under the labels that it now carries."""
+        stored = [f for folder in sorted(self.root.glob("labels/*")) for f in files.listing(folder)]
+        held, standings = batches.read(stored), amendments.read(self.root)
+        now = [standings.get(key, Standing(key.label)) for key in held.keys]
+        labels = categories.from_codes(held.run_of_row, [each.label for each in now])
+        rows = np.array([not each.withdrawn for each in now], bool)[held.run_of_row]
+        moved = {key: each.label for key, each in standings.items()}
+        fingerprints = [
+            replace(f, label=moved.get(RunKey(f.label, f.run), f.label))
+            for f in held.results.fingerprints
+        ]
+        results = Results(with_columns(held.results.table, label=labels), fingerprints)
+        return distinct(results.where(rows), held.batch_of_row[rows])
+
     def label_names(self) -> list[str]:
         runs, _ = self.inventory()
         return list(dict.fromkeys(run.standing.label for run in runs if not run.standing.withdrawn))

@@ -2,7 +2,10 @@
 
 import os
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
+
+from shakedown.errors import InputError
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -17,3 +20,20 @@ def write_atomically(path: Path, content: bytes) -> None:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def check_output(path: Path, sources: Iterable[str]) -> None:
+    """Before the work is done, not after."""
+    if not path.absolute().parent.is_dir():
+        raise InputError(f"{path}: its folder does not exist; create it first")
+    if any(Path(source).resolve() == path.resolve() for source in sources):
+        raise InputError(f"{path} is also a source; write to another file")
+
+
+def write_output(path: Path, content: bytes) -> None:
+    """A file that the user named."""
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        # Renaming over a link or a device such as /dev/stdout would replace it.
+        path.write_bytes(content)
+    else:
+        write_atomically(path, content)

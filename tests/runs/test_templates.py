@@ -59,7 +59,7 @@ def test_the_olcf_study_at_every_size(command, system, nodes, cores, collective)
     assert launch("OsuPointToPoint %benchmark=bw", "2") == "aprun -n 2 -N 1 -d 1 osu_bw"
     assert f"-n {nodes * collective} -N {collective} " in launch("OsuStartUp", "100%")
     if system == "titan":
-        assert launch("GtcGpu", "100%") == "aprun -n 18688 -N 1 -d 16 -cc depth gtcmpi"
+        assert launch("GtcGpu", "100%").startswith("aprun -n 18688 -N 1 -d 16 -cc depth /lustre/")
         assert "-sf gpu -pk gpu 1 " in launch("LammpsRhodopsinGpu %scaling=weak", "100%")
         assert len({job["environ"] for job in jobs if job["code"] == "spec-omp"}) == 3
     assert len({job["environ"] for job in jobs if job["code"] != "spec-omp"}) == 1

@@ -11,7 +11,21 @@ from typing import NoReturn
 
 import click
 
-from shakedown.cli import compare, demo, export, init, labels, listing, parse, run, stack
+from shakedown.cli import (
+    accept,
+    compare,
+    demo,
+    export,
+    history,
+    impact,
+    init,
+    labels,
+    listing,
+    nodes,
+    parse,
+    run,
+    stack,
+)
 from shakedown.cli.shared import BAD_INPUT, TROUBLE
 from shakedown.errors import InputError, ShakedownError
 from shakedown.text import printable
@@ -38,6 +52,11 @@ for command in (
     listing.list_checks,
     run.run,
     compare.compare,
+    impact.impact,
+    history.history,
+    nodes.nodes,
+    accept.references,
+    accept.accept,
     labels.labels,
     labels.import_results,
     export.export,

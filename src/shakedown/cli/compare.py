@@ -1,6 +1,7 @@
 import gc
 import os
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,6 +10,8 @@ from shakedown.cli.shared import (
     FILTERS,
     FINDING,
     OK,
+    Command,
+    all_option,
     comma_list,
     filter_options,
     format_option,
@@ -56,15 +59,20 @@ label_from_option = click.option(
     help="Label ReFrame's reports and database by this key of their --session-extras.",
 )
 
-rule_options = options(
-    click.option(
+
+def margin_option(default: str = "5%") -> Callable[[Command], Command]:
+    return click.option(
         "--margin",
-        default="5%",
+        default=default,
         show_default=True,
         callback=percent,
         metavar="PERCENT",
         help="The smallest loss that matters.",
-    ),
+    )
+
+
+rule_options = options(
+    margin_option(),
     click.option(
         "--alpha", default=0.05, show_default=True, help="The level at which a move is sure."
     ),
@@ -132,7 +140,7 @@ def question(sources: tuple[str, ...], given: dict[str, Any], strict: bool = Fal
 @sources_argument
 @question_options
 @click.option("--strict", is_flag=True, help="Fail on an inconclusive series too.")
-@click.option("--all", "show_all", is_flag=True, help="Fold nothing away in the table.")
+@all_option
 @click.option("--spread", is_flag=True, help="Also show each side's least, median, most and sd.")
 @format_option("csv", "markdown", "junit")
 @store_option
@@ -148,8 +156,8 @@ def compare(
     """Say what got slower or broke, and how sure that is.
 
     A SOURCE is a label in the store, or a path: a ReFrame perflog, report or results database, a
-    CSV, a bundle, or a folder of them. Every later side is compared with the first. Exits 1 if there is
-    something to act on.
+    CSV, a bundle, or a folder of them. Every later side is compared with the first. Exits 1
+    if there is something to act on.
     """
     run_lean()
     from shakedown.postprocess import render

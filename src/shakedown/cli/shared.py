@@ -2,11 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+if TYPE_CHECKING:
+    from shakedown.postprocess.panel import Panel
+    from shakedown.postprocess.store import Store
+    from shakedown.postprocess.table import Results
 
 OK, FINDING, BAD_INPUT, TROUBLE = range(4)
 
@@ -47,6 +52,7 @@ def filter_option(column: str) -> Callable[[Command], Command]:
 
 filter_options = options(*map(filter_option, FILTERS))
 sources_argument = click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+all_option = click.option("--all", "show_all", is_flag=True, help="Fold nothing away.")
 
 
 def output_option(text: str, required: bool = False) -> Callable[[Command], Command]:
@@ -107,6 +113,25 @@ def selection_options(command: Command) -> Command:
         ),
         click.argument("reframe_options", nargs=-1, metavar="[-- REFRAME OPTIONS]"),
     )(command)
+
+
+def show(answer: str, panels: "Iterable[Panel]") -> None:
+    from shakedown.terminal import open_console, plain
+
+    console = open_console()
+    console.print(plain(answer, "bold"))
+    for panel in panels:
+        panel.show(console)
+
+
+def load_filtered(sources: Sequence[str], store: "Store", given: dict[str, Any]) -> "Results":
+    """`given` holds the values of `filter_options`, and perhaps of --label-from."""
+    from shakedown.postprocess.readers.gathering import Wanted
+    from shakedown.postprocess.sources import load_sources, select
+
+    filters = {column: given[column] for column in FILTERS if column in given}
+    wanted = Wanted(given.get("label_from"), sites=filters.get("site", ()))
+    return select(load_sources(sources, store, wanted), filters)
 
 
 def print_json(document: object) -> None:

@@ -90,6 +90,9 @@ class Benchmark(rfm.RunOnlyRegressionTest, special=True):  # type: ignore[call-a
     found: str
     input_folder: Path | None
 
+    #: The test's full name and node count, by which a ReFrame reference file can index it.
+    series = ""
+
     _job_error = ""
     _counted_at = 0.0
 
@@ -185,6 +188,7 @@ class Benchmark(rfm.RunOnlyRegressionTest, special=True):  # type: ignore[call-a
     def prepare_job(self) -> None:
         self._preparation = Preparation(self)
         self._plan = self._preparation.prepare()
+        self.series = f"{self._plan.test} @{self._plan.nodes}"
 
     def run_complete(self) -> bool:
         # ReFrame logs nothing for a job that times out or is blocked. Carry on to the sanity

@@ -4,7 +4,7 @@ import re
 import signal
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -21,6 +21,8 @@ _DISTURBANCE = re.compile(
     r"|node failure|lost communication with).*$",
     re.IGNORECASE | re.MULTILINE,
 )
+# A job's script can outlive its allocation by a moment, and then has its launches refused.
+_JOB_IS_OVER = re.compile(r"Slurm job \d+ has expired|Job/step already completing")
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ def collect(plan: Plan, stage: Path, unfinished: str | None) -> Allocation:
             continue
         if status := read_status(stage / execution.folder):
             trial, version = _judge(plan, execution, stage / execution.folder, status)
+            if unfinished and _JOB_IS_OVER.search(trial.failure):
+                trial = replace(trial, failure=unfinished)
             trials.append(trial)
             versions[execution.variant] = version or versions.get(execution.variant, "")
         elif unfinished is not None:

@@ -54,7 +54,7 @@ class Journal:
             first = max(numbers, default=wanted.first_trial - 1) + 1
             if (trials := wanted.first_trial + wanted.trials - first) > 0:
                 rest.append(replace(wanted, first_trial=first, trials=trials))
-        return self.request.only(rest)
+        return replace(self.request, suites=(), codes=()).only(rest)
 
 
 def latest(prefix: Path, labels: list[str]) -> Journal:

@@ -1,0 +1,1 @@
+"""A site's criteria: reading them, learning them, and judging a machine by them."""

@@ -1,0 +1,122 @@
+"""The nodes that are slow, failed, silent or different. Fields are JSON keys: never rename one."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from shakedown.errors import InputError
+from shakedown.nodelists import expand, fold
+from shakedown.postprocess import categories
+from shakedown.postprocess.comparison.rules import Rules
+from shakedown.postprocess.render.wording import Names
+from shakedown.postprocess.screening.kinds import Difference, differences, kinds_of
+from shakedown.postprocess.screening.speeds import Group, Slow, find_slow
+from shakedown.postprocess.table import FAIL, PLACE, Results, take
+from shakedown.text import some
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Failure:
+    node: str
+    test: str
+    failed: int
+    trials: int
+    cause: str
+
+
+@dataclass(frozen=True)
+class Silence:
+    node: str
+    #: Empty if it gave no result for any.
+    test: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Screening:
+    nodes: int
+    slow: list[Slow]
+    #: Pairs that are slow though each of their nodes does well with another partner.
+    slow_pairs: list[Slow]
+    failed: list[Failure]
+    unreported: list[Silence]
+    differing: list[Difference]
+    groups: list[Group]
+    names: Names
+
+    @property
+    def suspects(self) -> str:
+        """Every node that is named, as Slurm writes a list."""
+        findings = (*self.slow, *self.slow_pairs, *self.failed, *self.unreported)
+        return fold([*(each.node for each in findings), *(d.nodelist for d in self.differing)])
+
+
+def screen(results: Results, rules: Rules, expected: str, kinds: Mapping[str, str]) -> Screening:
+    """`expected` lists the nodes that should have reported, and `kinds` lists each kind's."""
+    table = _small_jobs(results.table)
+    members = {name: expand(name) for name in table["nodelist"].unique()}
+    kind = kinds_of(results.fingerprints, kinds)
+    slow, slow_pairs, groups = find_slow(table, members, kind, rules)
+    failed, unreported = _outcomes(table, members, kind)
+    seen = {node for nodes in members.values() for node in nodes}
+    unreported += [Silence(n, "", "no result") for n in expand(expected) if n not in seen]
+    differing = differences(results.fingerprints, kind)
+    total = len(seen | set(expand(expected)))
+    return Screening(total, slow, slow_pairs, failed, unreported, differing, groups, Names(table))
+
+
+def _small_jobs(table: pd.DataFrame) -> pd.DataFrame:
+    sizes = categories.lookup(table["nodelist"], lambda names: len(expand(names)), int)
+    if not (small := (sizes == 1) | (sizes == 2)).any():
+        raise InputError(
+            "no result names the one or two nodes that it ran on; measure with "
+            "`shakedown run --each-node`, or give the table a `nodelist` column"
+        )
+    table = take(table, small)
+    if len(machines := table[["site", "system"]].drop_duplicates()) > 1:
+        names = some(":".join(filter(None, each)) for each in machines.to_numpy().tolist())
+        raise InputError(f"these are several machines' nodes ({names}); choose one with --system")
+    if len(labels := table["label"].unique()) > 1:
+        log.warning("the labels %s are taken together", some(labels))
+    return table
+
+
+def _outcomes(
+    table: pd.DataFrame, members: Mapping[str, tuple[str, ...]], kind: Mapping[str, str]
+) -> tuple[list[Failure], list[Silence]]:
+    jobs, first = categories.number_groups(table, [*PLACE, "test", "nodelist"])
+    failing = categories.lookup(table["result"], FAIL.__eq__)
+    # A trial is as many rows as it has metrics.
+    metrics, of_metric = categories.number_groups(table.assign(job=jobs), ["job", "metric"])
+    passed, failed = np.zeros((2, len(first)), int)
+    for counts, rows in ((passed, ~failing), (failed, failing)):
+        np.maximum.at(counts, jobs[of_metric], np.bincount(metrics[rows], None, len(of_metric)))
+    began = np.bincount(jobs, table["exit_code"].notna(), len(first)) > 0
+    causes = dict(zip(jobs[failing].tolist(), table["note"][failing], strict=True))
+
+    failures, silences = [], []
+    ran: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    pools: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    keys = table[["partition", "environ", "test", "nodelist"]].iloc[first].to_numpy().tolist()
+    for job, (partition, environ, test, nodelist) in enumerate(keys):
+        for node in members[nodelist]:
+            ran[partition, kind.get(node, ""), environ, test].add(node)
+            if passed[job]:
+                pools[partition, kind.get(node, "")].add(node)
+        # Where exit codes are kept, a trial without one never started.
+        if failed[job] and not (passed[job] or began[job]) and began.any():
+            silences.append(Silence(nodelist, test, causes[job]))
+        elif failed[job]:
+            trials = int(passed[job] + failed[job])
+            failures.append(Failure(nodelist, test, int(failed[job]), trials, causes[job]))
+    for (partition, of_kind, _, test), nodes in ran.items():
+        # A test that few of the nodes ran was not meant for them all.
+        if len(absent := pools[partition, of_kind] - nodes) < len(nodes):
+            silences += [Silence(node, test, "no result") for node in sorted(absent)]
+    return failures, silences

@@ -1,0 +1,23 @@
+"""Which members of a group are surely worse than the rest (docs/nodes.md)."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from shakedown.postprocess.stats.arrays import Mask, Values
+
+FEWEST = 3
+_MAD_TO_SD = 1.4826
+#: Members this many robust deviations from the median say nothing of the usual spread.
+_FAR = 3.5
+#: A few members say little of their spread, so this much is assumed, as if from so many more.
+_ASSUMED_SPREAD, _ASSUMED_FREEDOM = 0.015, 4
+
+
+def surely_below(logs: Values, noise: float, alpha: float) -> Mask:
+    """`logs` are of performance over the median. `noise` is the variance of one of them that its
+    trials show, and `alpha` the chance that a healthy group has any member named."""
+    usual = logs[np.abs(logs) <= _FAR * _MAD_TO_SD * np.median(np.abs(logs))]
+    freedom = len(usual) - 1 + _ASSUMED_FREEDOM
+    squares = usual.var() * len(usual) + _ASSUMED_FREEDOM * (_ASSUMED_SPREAD**2 + noise)
+    spread = np.sqrt(max(squares / freedom, noise) * (1 + 1 / len(usual)))
+    return logs < usual.mean() + stdtrit(freedom, alpha / len(logs)) * spread

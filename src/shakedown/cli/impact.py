@@ -1,0 +1,94 @@
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from shakedown.cli.compare import parse_percent, percent, question, question_options, run_lean
+from shakedown.cli.shared import (
+    FINDING,
+    OK,
+    comma_list,
+    format_option,
+    options,
+    print_json,
+    store_option,
+)
+from shakedown.errors import InputError
+
+
+def _shares(context: click.Context, option: click.Parameter, given: Any) -> dict[str, float]:
+    parts = [text.rpartition("=") for text in comma_list(context, option, given)]
+    shares = {name.strip(): parse_percent(share) for name, _, share in parts}
+    if len(shares) < len(parts):
+        raise click.BadParameter("one name has two shares; give each once")
+    return shares
+
+
+_POSITIVE = click.FloatRange(0, 1e15, min_open=True)
+workload_options = options(
+    click.option(
+        "--share",
+        "shares",
+        multiple=True,
+        callback=_shares,
+        metavar="CODE[:METRIC]=PERCENT",
+        help="The share of the machine's time that a code or test, or one metric of it, stands for.",
+    ),
+    click.option("--node-hours", type=_POSITIVE, metavar="N", help="The machine's, in a year."),
+    click.option("--years", type=_POSITIVE, metavar="N", help="The machine's remaining life."),
+)
+
+
+@click.command()
+@click.argument("sources", nargs=-1, metavar="[SOURCE...]")
+@workload_options
+@click.option(
+    "--loss", callback=percent, metavar="PERCENT", help="In place of sources: a loss that you know."
+)
+@question_options
+@format_option()
+@store_option
+def impact(
+    sources: tuple[str, ...],
+    shares: dict[str, float],
+    node_hours: float | None,
+    years: float | None,
+    loss: float | None,
+    output_format: str,
+    store: str | None,
+    **given: Any,
+) -> int:
+    """Turn a comparison into what it costs the workload.
+
+    \b
+      shakedown impact before after --share lammps=30% --share ior:write=5% --years 3
+      shakedown impact --loss 40% --share 5%
+
+    With no --share, all codes count equally. Exits 1 if a part of the workload broke.
+    """
+    if bool(sources) == (loss is not None):
+        raise InputError("give either the sources to compare, or a known --loss")
+    run_lean()
+    from shakedown.postprocess import impact as pricing
+    from shakedown.postprocess.store import Store
+    from shakedown.terminal import open_console, plain
+
+    machine = pricing.Machine(node_hours, years)
+    if loss is not None:
+        if len(shares) > 1:
+            raise InputError("--loss takes one --share: that of the time which it touches")
+        impacts = [pricing.of_stated_loss(loss, next(iter(shares.values()), 100), machine)]
+    else:
+        comparison = question(sources, given).answer(Store(store))
+        impacts = pricing.of_comparison(comparison, shares, machine)
+
+    if output_format == "json":
+        print_json({"impacts": [asdict(each) for each in impacts]})
+    else:
+        console = open_console()
+        for index, (lines, panel) in enumerate(map(pricing.describe, impacts)):
+            console.print(*([""] if index else []), plain(lines[0], "bold"), sep="\n")
+            for line in lines[1:]:
+                console.print(plain(line))
+            panel.show(console)
+    return FINDING if any(part.broken for each in impacts for part in each.parts) else OK
