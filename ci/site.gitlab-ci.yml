@@ -27,6 +27,7 @@ variables:
         for format in junit:xml markdown:md; do
           shakedown compare --format "${format%:*}" -- "$@" >"shakedown.${format#*:}" || [ $? = 1 ]
         done
+        shakedown report -o shakedown.html -- "$@"
         shakedown compare -- "$@"
       }
 
@@ -34,7 +35,7 @@ variables:
   extends: .shakedown
   artifacts:
     when: always
-    paths: [shakedown.xml, shakedown.md]
+    paths: [shakedown.xml, shakedown.md, shakedown.html]
     reports:
       junit: shakedown.xml
 

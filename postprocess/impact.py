@@ -124,7 +124,7 @@ def _part_of_rows(rows: pd.DataFrame, names: list[str]) -> Counts:
             )
         if (taken := part[own].max()) >= 0:
             raise InputError(
-                f"--share {name!r} and {names[taken]!r} cover the same series; name a metric in each"
+                f"--share {name!r} and {names[taken]!r} overlap; name a metric in each"
             )
         part[own] = index
     return part[kinds]
@@ -171,7 +171,7 @@ def describe(impact: Impact) -> tuple[list[str], Panel]:
     if impact.break_even_years:
         years = stated("break_even_years", "{:.2f}")
         lines.append(f"Work that removes the loss breaks even if it takes {years} years.")
-    if unpriced := [part.name for part in impact.parts if part.broken or not part.series]:
+    if unpriced := [part.name for part in impact.parts if part.broken or part.ratio is None]:
         lines.append(f"Not in that figure: what failed or has no ratio in {some(unpriced)}.")
     rows = [
         [

@@ -25,6 +25,11 @@ class Panel:
         """The columns that are set to the left, and may wrap."""
         return {*self.headings[: self.name_columns], *self.prose} - {"nodes"}
 
+    @property
+    def filled(self) -> list[int]:
+        """The columns that some row has something in."""
+        return [i for i in range(len(self.headings)) if any(row[i] for row in self.rows)]
+
     def show(self, console: Console) -> None:
         console.print()
         console.print(plain(self.title))

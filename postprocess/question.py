@@ -33,6 +33,10 @@ class Question:
     #: Which sites to take where several have a label and no filter chooses; none is an error.
     sites: Sequence[str] = ()
 
+    @property
+    def first_side(self) -> str | None:
+        return self.baseline or (None if self.split_at is None or self.across else BEFORE)
+
     def answer(self, store: Store) -> Comparison:
         return self.weigh(self.sides(self.load(store)), store)
 
@@ -51,9 +55,8 @@ class Question:
         if self.rules.drift_pct is None and self._names_a_label(store) and not self.across:
             # A split renames the labels, and their own runs must not pass for earlier ones.
             history = None if self.split_at else store.history(sides.table)
-        baseline = self.baseline or (None if self.split_at is None or self.across else BEFORE)
         filters = {} if self.across else self.filters
-        return compare_results(sides, baseline, self.rules, filters, history)
+        return compare_results(sides, self.first_side, self.rules, filters, history)
 
     def _names_a_label(self, store: Store) -> bool:
         """A comparison of files alone must not depend on what some store holds."""

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _SIGMAS = 3.5
 _ENOUGH_TRIALS = 5
+_LOOSE_MARGINS = 4
 _LEAST_VARIATION_PCT = 10
 
 
@@ -35,7 +36,13 @@ def _usable(results: Results, rules: Rules) -> list[Measured]:
         raise InputError("no trial of the source passed; learn from a baseline that works")
     if broken := dict.fromkeys(each.name.test for each in measured if not each.passed):
         log.warning("left out, since no trial passed: %s", some(broken))
-    return [each for each in measured if each.passed]
+    measured = [each for each in measured if each.passed]
+    if loose := [
+        m for m in measured if _tolerance_pct(m, rules) > _LOOSE_MARGINS * rules.margin_pct
+    ]:
+        names = some(dict.fromkeys(each.name.test for each in loose), 4)
+        log.warning("the baseline is noisy, so the limits are loose for %s", names)
+    return measured
 
 
 def as_criteria(results: Results, rules: Rules) -> tuple[str, int]:

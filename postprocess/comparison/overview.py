@@ -85,10 +85,10 @@ def means(rows: pd.DataFrame, errors: dict[str, Error], alpha: float) -> list[Me
     found = []
     for by in (["candidate"], ["candidate", "code"]):
         groups, first = categories.number_groups(keys, by)
-        counts, own = _geometric(rows, "ratio", errors["ratio"], groups, alpha)
+        counts, own = geometric(rows, "ratio", errors["ratio"], groups, alpha)
         step = own
         if (rows["step_from"] != rows["step_from"].iloc[0]).any():
-            step = _geometric(rows, "step_ratio", errors["step_ratio"], groups, alpha)[1]
+            step = geometric(rows, "step_ratio", errors["step_ratio"], groups, alpha)[1]
         names = keys.iloc[first].to_numpy().tolist()
         for (candidate, code), n, figures in zip(
             names, counts.tolist(), np.hstack([own, step]).tolist(), strict=True
@@ -100,7 +100,7 @@ def means(rows: pd.DataFrame, errors: dict[str, Error], alpha: float) -> list[Me
     return sorted(found, key=lambda mean: (mean.code is not None, mean.ratio or 0))
 
 
-def _geometric(
+def geometric(
     rows: pd.DataFrame, column: str, error: Error, groups: Counts, alpha: float
 ) -> tuple[Counts, Values]:
     """Each group's count of ratios, and their mean with its bounds."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from shakedown.errors import InputError
-from shakedown.postprocess.readers import delimited, perflog, record, report, tidy
+from shakedown.postprocess.readers import bundle, delimited, perflog, record, report, tidy
 from shakedown.postprocess.readers.gathering import Gathering, Wanted
 from shakedown.postprocess.readers.streams import Unreadable, open_stream
 from shakedown.postprocess.table import Results
@@ -16,11 +16,12 @@ from shakedown.text import count, some
 log = logging.getLogger(__name__)
 
 _READABLE = (
-    "Shakedown reads ReFrame's perflogs, JSON reports and results database, and CSV with the "
-    "columns test, metric and value (or mean, sd and n)"
+    "Shakedown reads ReFrame's perflogs, JSON reports and results database, bundles, and CSV with "
+    "the columns test, metric and value (or mean, sd and n)"
 )
 #: Each adds a file of its own kind to the gathering, and says whether the file was of that kind.
 _READERS = (
+    bundle.read,
     tidy.read_parquet,
     report.read_database,
     record.read,

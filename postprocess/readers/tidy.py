@@ -38,32 +38,39 @@ def has_columns(header: Iterable[str]) -> bool:
 def read_parquet(stream: Stream, gathering: Gathering) -> bool:
     if not stream.head.startswith(b"PAR1"):
         return False
+    if results := from_parquet(stream.whole(), str(stream.path)):
+        gathering.add_results(results)
+    return results is not None
+
+
+def from_parquet(content: bytes, origin: str) -> Results | None:
+    """None if it holds some other table."""
     from pyarrow import parquet
 
     try:
-        file = parquet.ParquetFile(pa.BufferReader(stream.whole()))
+        file = parquet.ParquetFile(pa.BufferReader(content))
         if not has_columns(file.schema_arrow.names):
-            return False
+            return None
         if file.metadata.num_rows > MOST_PARQUET_ROWS:
             raise InputError(
-                f"{stream.path}: has over {MOST_PARQUET_ROWS:,} rows, which is the limit; "
+                f"{origin}: has over {MOST_PARQUET_ROWS:,} rows, which is the limit; "
                 "divide it into several files"
             )
         table = file.read(use_threads=False)
     except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise InputError(f"{stream.path}: the Parquet file is damaged; export it again") from error
-    origin = str(stream.path)
-    gathering.add_results(_from_typed(table.column_names, table.columns, origin))
-    return True
+        raise InputError(f"{origin}: the Parquet file is damaged; export it again") from error
+    return _from_typed(table.column_names, table.columns, origin)
 
 
-def read_frame(frame: pd.DataFrame, origin: str) -> Results:
+def read_frame(
+    frame: pd.DataFrame, origin: str, locate: Callable[[int], str] | None = None
+) -> Results:
     header = [str(name) for name in frame.columns]
     if not has_columns(header):
         raise InputError(f"{origin}: needs the columns test, metric and value (or mean, sd and n)")
     known = [index for index, name in enumerate(header) if _name(name) in COLUMNS]
     columns = [_as_arrow(frame.iloc[:, index]) for index in known]
-    return _from_typed([header[index] for index in known], columns, origin)
+    return _from_typed([header[index] for index in known], columns, origin, locate)
 
 
 def _as_arrow(column: "pd.Series[Any]") -> pa.ChunkedArray:
@@ -74,9 +81,16 @@ def _as_arrow(column: "pd.Series[Any]") -> pa.ChunkedArray:
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 
-def _from_typed(header: list[str], columns: Sequence[pa.ChunkedArray], origin: str) -> Results:
+def _from_typed(
+    header: list[str],
+    columns: Sequence[pa.ChunkedArray],
+    origin: str,
+    locate: Callable[[int], str] | None = None,
+) -> Results:
     try:
-        return tabulate(header, columns, origin, lambda row: f"{origin}, row {row + 1}", str)
+        return tabulate(
+            header, columns, origin, locate or (lambda n: f"{origin}, row {n + 1}"), str
+        )
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
         raise InputError(
             f"{origin}: a column is neither text, numbers nor times: {error}"

@@ -123,6 +123,10 @@ class Names:
         name = self._short[row.test]
         return f"{name} @{row.place}" if self.only_place is None and row.place else name
 
+    def title(self, row: Named) -> str:
+        size = "" if row.nodes is None else count(row.nodes, "node")
+        return ", ".join(filter(None, [self.test(row), size, row.metric]))
+
     def series(self, row: Named) -> list[str]:
         """The cells for the headings test, nodes and metric."""
         metric = f"{row.metric} ({row.unit})" if row.unit else row.metric
@@ -139,7 +143,7 @@ def sections(comparison: Comparison, show_all: bool) -> list[Section]:
         title += f" on {names.only_place}" if names.only_place else ""
         rows = each_row(comparison.rows[shown])
         folded = tally(comparison.rows["verdict"][own & ~shown])
-        result.append(Section(title, rows, [_cells(row, names) for row in rows], folded))
+        result.append(Section(title, rows, [cells(row, names) for row in rows], folded))
     return result
 
 
@@ -168,7 +172,7 @@ def _short_names(tests: Iterable[str]) -> dict[str, str]:
     }
 
 
-def _cells(row: Row, names: Names) -> list[str]:
+def cells(row: Row, names: Names) -> list[str]:
     moved = "" if row.change_pct is None else f"{row.change_pct:+.3g}%"
     return [
         row.verdict.value,
@@ -211,6 +215,11 @@ def change_lines(comparison: Comparison, candidate: str, show_all: bool) -> list
 
 
 def change_line(change: Change, with_place: bool) -> str:
+    place = f" @{change.system}:{change.partition}" if with_place else ""
+    return f"{change.key}{place}: " + " -> ".join(changed_words(change))
+
+
+def changed_words(change: Change) -> tuple[str, str]:
     before, after = change.before or "(absent)", change.after or "(absent)"
     if change.key in ("kernel.command_line", "software.modules", "variant.prefix"):
         # Long lists of words, of which few differ; if only their order does, show them whole.
@@ -218,5 +227,4 @@ def change_line(change: Change, with_place: bool) -> str:
         if set(old) != set(new):
             before = " ".join(word for word in old if word not in new) or "(absent)"
             after = " ".join(word for word in new if word not in old) or "(absent)"
-    place = f" @{change.system}:{change.partition}" if with_place else ""
-    return f"{change.key}{place}: {before} -> {after}"
+    return before, after

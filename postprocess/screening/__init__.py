@@ -20,6 +20,9 @@ from shakedown.text import some
 
 log = logging.getLogger(__name__)
 
+#: Nodes of one kind agree better than two runs do, and the slowest paces a whole job.
+MARGIN_PCT = 3
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -73,7 +76,8 @@ def screen(results: Results, rules: Rules, expected: str, kinds: Mapping[str, st
 
 def _small_jobs(table: pd.DataFrame) -> pd.DataFrame:
     sizes = categories.lookup(table["nodelist"], lambda names: len(expand(names)), int)
-    if not (small := (sizes == 1) | (sizes == 2)).any():
+    small = ((sizes == 1) | (sizes == 2)) & (table["nodes"].fillna(1) <= 2).to_numpy(bool)
+    if not small.any():
         raise InputError(
             "no result names the one or two nodes that it ran on; measure with "
             "`shakedown run --each-node`, or give the table a `nodelist` column"

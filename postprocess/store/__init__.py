@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -78,6 +78,20 @@ class Store:
             )
         rows = counted[held.run_of_row]
         return distinct(_under(label, held.results.where(rows)), held.batch_of_row[rows])
+
+    def stream(self, label: str, rows: int) -> Iterator[tuple[Path, Results]]:
+        """What `load` gives, a piece at a time with its file. A trial may be in several files."""
+        standings = amendments.read(self.root)
+
+        def counts(key: RunKey) -> bool:
+            now = standings.get(key, Standing(key.label))
+            return now.label == label and not now.withdrawn
+
+        for file in self._files(label, standings):
+            for held in batches.pieces(file, rows):
+                kept = np.array([counts(key) for key in held.keys])[held.run_of_row]
+                states = [f for f in held.results.fingerprints if counts(RunKey(f.label, f.run))]
+                yield file, _under(label, Results(take(held.results.table, kept), states))
 
     def may_hold(self, label: str) -> bool:
         return any(self._files(label, amendments.read(self.root)))
@@ -155,6 +169,10 @@ class Store:
     def lock(self, checksum: str) -> bytes | None:
         kept = (f for f in files.listing(self.root / "locks") if files.checksum_of(f) == checksum)
         return next(map(files.read, kept), None)
+
+    def secret(self) -> bytes:
+        """The key of the pseudonyms, made on first use. It never leaves the store."""
+        return files.write_once(self.root / "pseudonyms.v1.key", os.urandom(32))
 
     def _files(self, label: str, standings: dict[RunKey, Standing]) -> Iterable[Path]:
         """Those that may hold a run that now carries the label."""

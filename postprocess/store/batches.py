@@ -49,7 +49,7 @@ def write(folder: Path, results: Results) -> None:
         {_FINGERPRINTS: b64encode(zlib.compress(fingerprints.encode()))}
     )
     content = io.BytesIO()
-    parquet.write_table(table, content, compression="zstd")
+    parquet.write_table(table, content, compression="zstd", row_group_size=100_000)
     start, tags = results.table["time"].min(), _tags(results.table)
     stamp = "undated" if pd.isna(start) else start.strftime(_STAMP)
     tag = tags.pop() if len(tags) == 1 else _SEVERAL_TESTS
@@ -95,15 +95,37 @@ def read(
             problems.append(error)
             continue
         table = parquet.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
-        if fingerprints:
-            packed = b64decode(table.schema.metadata[_FINGERPRINTS])
-            states += [Fingerprint(**state) for state in json.loads(zlib.decompress(packed))]
+        states += _fingerprints(table.schema) if fingerprints else []
         tables.append(table)
-        # Rows that name no run go by the name of their batch.
-        names.append(f"import-{files.checksum_of(file)[:8]}")
+        names.append(_run_name(file))
     if not tables:
         return Held(Results(conform({}, 0)), [], np.empty(0, int), np.empty(0, int))
 
+    return _held(tables, names, states)
+
+
+def pieces(file: Path, rows: int) -> Iterator[Held]:
+    """One batch, so many rows at a time. The first piece has all the fingerprints."""
+    from pyarrow import parquet
+
+    reader = parquet.ParquetFile(pa.BufferReader(files.read(file)))
+    states = _fingerprints(reader.schema_arrow)
+    for piece in reader.iter_batches(rows, use_threads=False):
+        yield _held([pa.table(piece)], [_run_name(file)], states)
+        states = []
+
+
+def _fingerprints(schema: pa.Schema) -> list[Fingerprint]:
+    packed = b64decode(schema.metadata[_FINGERPRINTS])
+    return [Fingerprint(**state) for state in json.loads(zlib.decompress(packed))]
+
+
+def _run_name(file: Path) -> str:
+    """Rows that name no run go by the name of their batch."""
+    return f"import-{files.checksum_of(file)[:8]}"
+
+
+def _held(tables: list[pa.Table], names: list[str], states: list[Fingerprint]) -> Held:
     whole = pa.concat_tables(tables, promote_options="permissive")
     filled = {
         name: whole[name] for name in whole.column_names if whole[name].null_count < len(whole)

@@ -5,7 +5,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from shakedown.errors import InputError, ShakedownError
@@ -16,7 +16,7 @@ VERSION = 1
 _NAME = re.compile(r"(?:[\w-]*-)?([0-9a-f]{24})\.v(\d+)\.\w+")
 
 
-def _checksum(content: bytes) -> str:
+def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:24]
 
 
@@ -34,10 +34,22 @@ def _writing(folder: Path) -> Iterator[None]:
 
 def write(folder: Path, content: bytes, suffix: str, prefix: str = "") -> str:
     """Returns the checksum. Two writers of one content make one file, so neither need wait."""
-    checksum = _checksum(content)
+    name = checksum(content)
     with _writing(folder):
-        write_atomically(folder / f"{prefix}{checksum}.v{VERSION}.{suffix}", content)
-    return checksum
+        write_atomically(folder / f"{prefix}{name}.v{VERSION}.{suffix}", content)
+    return name
+
+
+def write_once(file: Path, content: bytes) -> bytes:
+    """What the file holds. Of two writers the first wins, since a link never replaces."""
+    if not file.exists():
+        temporary = file.with_name(f".{uuid.uuid4().hex}.tmp")
+        with _writing(file.parent):
+            write_atomically(temporary, content)
+            with suppress(FileExistsError):
+                os.link(temporary, file)
+            temporary.unlink()
+    return file.read_bytes()
 
 
 def checksum_of(file: Path) -> str:
@@ -81,7 +93,7 @@ def read(file: Path) -> bytes:
         content = file.read_bytes()
     except OSError as error:
         raise InputError(f"{file}: cannot be read: {error.strerror}") from error
-    if _checksum(content) != checksum_of(file):
+    if checksum(content) != checksum_of(file):
         raise InputError(
             f"{file}: damaged (its checksum does not match); restore it from a backup, or move "
             "it out of the store and import its source again"

@@ -44,6 +44,7 @@ def _describe_run(run: Run) -> dict[str, Any]:
     return {
         "run": run.key.run,
         "time": None if pd.isna(start) else start.isoformat(timespec="seconds"),
+        "sites": sorted(filter(None, list(table["site"].unique()))),
         "systems": sorted(filter(None, list(table["system"].unique()))),
         "tests": int(table["test"].nunique()),
         "rows": len(table),
@@ -57,6 +58,7 @@ def show(labels: list[dict[str, Any]], store: Store, console: Console) -> None:
     rows = [
         [
             entry["label"],
+            ", ".join(run["sites"]),
             run["run"],
             (run["time"] or "")[:16].replace("T", " "),
             ", ".join(run["systems"]),
@@ -70,6 +72,6 @@ def show(labels: list[dict[str, Any]], store: Store, console: Console) -> None:
         message = f"No results in {store.root}; `shakedown run` and `shakedown import` add some."
         console.print(plain(message), soft_wrap=True)
         return
-    headings = ["label", "run", "started (UTC)", "system", "tests", "rows", "failed", "withdrawn"]
-    wrapped = {"label", "run", "system", "withdrawn"}
-    print_table(console, headings, rows, wrapped, right={"tests", "rows", "failed"})
+    headings = ["label", "site", "run", "started (UTC)", "system", "tests", "rows", "failed"]
+    wrapped = {"label", "site", "run", "system", "withdrawn"}
+    print_table(console, [*headings, "withdrawn"], rows, wrapped, right={"tests", "rows", "failed"})

@@ -23,7 +23,10 @@ from shakedown.cli import (
     listing,
     nodes,
     parse,
+    report,
     run,
+    share,
+    sites,
     stack,
 )
 from shakedown.cli.shared import BAD_INPUT, TROUBLE
@@ -52,6 +55,7 @@ for command in (
     listing.list_checks,
     run.run,
     compare.compare,
+    report.report,
     impact.impact,
     history.history,
     nodes.nodes,
@@ -60,6 +64,9 @@ for command in (
     labels.labels,
     labels.import_results,
     export.export,
+    share.push,
+    share.pull,
+    sites.sites,
     parse.parse,
 ):
     shakedown.add_command(command)

@@ -1,8 +1,10 @@
+import os
 import shlex
 from pathlib import Path
 
 import click
 
+from shakedown.cli.report import write_report
 from shakedown.cli.shared import format_option
 from shakedown.errors import ShakedownError
 
@@ -12,7 +14,7 @@ from shakedown.errors import ShakedownError
     "--out",
     type=click.Path(file_okay=False, path_type=Path, resolve_path=True),
     default="shakedown-demo",
-    help="Where to leave the store and the jobs' files. Default: ./shakedown-demo.",
+    help="Where to leave the store, the report and the jobs' files. Default: ./shakedown-demo.",
 )
 @click.option("--trials", type=click.IntRange(min=1), help="Trials on each side. Default: 10.")
 @click.option(
@@ -25,15 +27,14 @@ def demo(out: Path, trials: int | None, install: bool, output_format: str) -> No
     """Do the whole job here: a Spectre mitigation off, then on.
 
     Runs the quick suite with the variant 4 mitigation off and on, interleaved, and compares
-    the two. Exits 0 whatever the verdicts.
+    the two, in the terminal and in a report. Exits 0 whatever the verdicts.
     """
     from shakedown.demo import programs
     from shakedown.demo.experiment import choose_experiment
     from shakedown.harness.order import Order
     from shakedown.postprocess import render
-    from shakedown.postprocess.comparison import compare_results
-    from shakedown.postprocess.comparison.rules import Rules
-    from shakedown.postprocess.sources import load_sources
+    from shakedown.postprocess.question import Question
+    from shakedown.postprocess.report.contents import Extras, gather
     from shakedown.postprocess.store import Store
     from shakedown.runner.measure import measure
     from shakedown.runner.request import Request
@@ -59,5 +60,7 @@ def demo(out: Path, trials: int | None, install: bool, output_format: str) -> No
     again = f"$ shakedown compare off on --store {shlex.quote(str(store.root))}"
     for line in ("", experiment.reminder, again):
         notes.print(plain(line), soft_wrap=line == again)
-    comparison = compare_results(load_sources(["off", "on"], store), "off", Rules())
-    render.show(comparison, output_format)
+    question, page = Question(["off", "on"]), out / "report.html"
+    render.show(question.answer(store), output_format)
+    arguments = ["report", "off", "on", "--store", os.path.relpath(store.root)]
+    write_report(gather(question, store, Extras()), page, [*arguments, "-o", os.path.relpath(page)])

@@ -1,62 +1,82 @@
+import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from shakedown.cli.compare import label_from_option
-from shakedown.cli.shared import filter_options, store_option
+from shakedown.cli.compare import label_from_option, run_lean
+from shakedown.cli.share import dry_run_option, include_option, outgoing, show_documents
+from shakedown.cli.shared import (
+    filter_options,
+    load_filtered,
+    output_option,
+    sources_argument,
+    store_option,
+)
 from shakedown.errors import InputError
+from shakedown.files import check_output, write_output
+from shakedown.text import count, printable
 
-_FORMATS = ("csv", "json", "parquet")
+_FORMATS = ("csv", "json", "parquet", "bundle")
 
 
 @click.command()
-@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The file to write. Default: standard output.",
-)
+@sources_argument
+@output_option("The file to write. Default: standard output.")
 @click.option(
     "--format",
     "output_format",
     type=click.Choice(_FORMATS),
     help="Default: by the file's suffix, else csv.",
 )
+@include_option
+@dry_run_option
 @label_from_option
 @filter_options
 @store_option
 def export(
-    sources: tuple[str, ...],
-    output: Path | None,
-    output_format: str | None,
-    label_from: str | None,
-    store: str | None,
-    **filters: tuple[str, ...],
+    sources: tuple[str, ...], output: Path | None, output_format: str | None, **given: Any
 ) -> None:
-    """Write the table of measurements, a row for each."""
-    from shakedown.files import write_atomically
-    from shakedown.postprocess.export import encode
-    from shakedown.postprocess.readers.gathering import Wanted
-    from shakedown.postprocess.sources import load_sources, select
-    from shakedown.postprocess.store import Store
+    """Write the table of measurements, a row for each.
 
+    A bundle is for another site: it has the fingerprints too, and nothing private. There --site
+    is the name that others know you by, and --include and --dry-run apply.
+    """
     suffix = output.suffix.lower().removeprefix(".") if output else ""
     output_format = output_format or (suffix if suffix in _FORMATS else "csv")
-    if output is None and output_format == "parquet" and sys.stdout.isatty():
-        raise InputError("Parquet is not text; name a file with -o")
-    if output and not output.absolute().parent.is_dir():
-        raise InputError(f"{output}: its folder does not exist; create it first")
-    if output and any(Path(source).resolve() == output.resolve() for source in sources):
-        raise InputError(f"{output} is also a source; write to another file")
+    if output_format != "bundle" and (given["include"] or given["dry_run"]):
+        raise InputError(f"--include and --dry-run are for --format bundle, not {output_format}")
+    is_binary = output_format in ("parquet", "bundle") and not given["dry_run"]
+    if output is None and is_binary and sys.stdout.isatty():
+        raise InputError(f"the format {output_format} is not text; name a file with -o")
+    if output:
+        check_output(output, sources)
+    run_lean()
+    if output_format == "bundle":
+        content = _bundle(sources, given)
+    else:
+        from shakedown.postprocess.export import encode
+        from shakedown.postprocess.store import Store
 
-    results = load_sources(sources, Store(store), Wanted(label_from))
-    content = encode(select(results, filters).table, output_format)
+        content = encode(load_filtered(sources, Store(given["store"]), given).table, output_format)
     if output is None:
         click.echo(content, nl=False)
-    elif output.is_symlink() or (output.exists() and not output.is_file()):
-        # Renaming over a link or a device such as /dev/stdout would replace it.
-        output.write_bytes(content)
-    else:
-        write_atomically(output, content)
+    elif not given["dry_run"]:
+        write_output(output, content)
+
+
+def _bundle(sources: tuple[str, ...], given: dict[str, Any]) -> bytes:
+    from shakedown.postprocess.sharing.outgoing import as_bundle
+
+    if len(given["site"]) > 1:
+        raise InputError("for a bundle, --site is your own site's name; give it once")
+    leaving = outgoing(
+        sources, "".join(given["site"]) or os.environ.get("SHAKEDOWN_SITE", ""), given
+    )
+    if given["dry_run"]:
+        show_documents(leaving)
+        return b""
+    content, rows = as_bundle(leaving)
+    click.echo(printable(f"Bundled {count(rows, 'row')} as the site {leaving.site}."), err=True)
+    return content

@@ -32,7 +32,7 @@ workload_options = options(
         multiple=True,
         callback=_shares,
         metavar="CODE[:METRIC]=PERCENT",
-        help="The share of the machine's time that a code or test, or one metric of it, stands for.",
+        help="The share of the machine's time that a code, a test or a metric stands for.",
     ),
     click.option("--node-hours", type=_POSITIVE, metavar="N", help="The machine's, in a year."),
     click.option("--years", type=_POSITIVE, metavar="N", help="The machine's remaining life."),

@@ -28,11 +28,11 @@ def import_results(
     output_format: str,
     store: str | None,
 ) -> None:
-    """Add perflogs, ReFrame reports or CSV files to the store.
+    """Add perflogs, ReFrame reports, CSV files or bundles to the store.
 
     What the store already holds is not added again.
     """
-    from shakedown.postprocess.readers import read_path
+    from shakedown.postprocess.readers import bundle, read_path
     from shakedown.postprocess.readers.gathering import Wanted
     from shakedown.postprocess.store import Store
 
@@ -51,6 +51,9 @@ def import_results(
         parts.append(results)
 
     target = Store(store)
+    for path in paths:
+        for lock in bundle.locks_under(path).values():
+            target.keep_lock(lock)
     offered, added = Counter[str](), Counter[str]()
     for results in parts:
         offered.update(results.table["label"].tolist())

@@ -18,8 +18,6 @@ from shakedown.cli.shared import (
 )
 from shakedown.text import printable
 
-MARGIN_PCT = 3
-
 
 def _kinds(context: click.Context, option: click.Parameter, given: Any) -> dict[str, str]:
     parts = [text.rpartition("=") for text in given]
@@ -28,7 +26,7 @@ def _kinds(context: click.Context, option: click.Parameter, given: Any) -> dict[
 
 @click.command()
 @sources_argument
-@margin_option(f"{MARGIN_PCT}%")
+@margin_option("3%")
 @better_option
 @click.option(
     "--nodelist", default="", callback=node_list, help="The nodes that should have reported."

@@ -1,0 +1,132 @@
+"""A bundle: results in one file, for a site with no server (docs/sharing.md#bundles).
+
+It is a zip archive whose comment holds the format's version and a checksum of all before it.
+Its members are only ever read into memory, so no name in it decides where anything is written.
+"""
+
+import hashlib
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from shakedown.errors import InputError
+from shakedown.postprocess.readers import tidy
+from shakedown.postprocess.readers.gathering import Gathering
+from shakedown.postprocess.readers.streams import LARGEST_DOCUMENT, MIB, Stream, open_stream
+from shakedown.postprocess.store.files import checksum
+from shakedown.postprocess.table import Fingerprint, Results, plain
+
+VERSION = 1
+_TABLE, _FINGERPRINTS = "shakedown-measurements.parquet", "fingerprints.json"
+_SEAL = re.compile(rb"shakedown-bundle (\d{4}) ([0-9a-f]{64})")
+_SEAL_BYTES = 86
+_NAME_AT = 30
+_DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, RuntimeError, EOFError)
+
+
+def encode(results: Results, locks: Mapping[str, bytes]) -> bytes:
+    members = {
+        _TABLE: plain(results.table).to_parquet(index=False, compression="zstd"),
+        _FINGERPRINTS: json.dumps([asdict(each) for each in results.fingerprints]).encode(),
+        **{f"locks/{name}.json": content for name, content in sorted(locks.items())},
+    }
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in members.items():
+            # With no date on its members, the same results always give the same file.
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        archive.comment = b" " * _SEAL_BYTES
+    body = packed.getvalue()[:-_SEAL_BYTES]
+    return body + f"shakedown-bundle {VERSION:04} {hashlib.sha256(body).hexdigest()}".encode()
+
+
+def read(stream: Stream, gathering: Gathering) -> bool:
+    if not _is_bundle(stream):
+        return False
+    with _opened(stream) as archive:
+        results = tidy.from_parquet(archive.read(_TABLE), str(stream.path))
+        states = [fingerprint_from(each) for each in json.loads(archive.read(_FINGERPRINTS))]
+        _locks(archive)
+        if results is None:
+            raise ValueError("its table lacks columns")
+    gathering.add_results(Results(results.table, states))
+    return True
+
+
+def fingerprint_from(fields: dict[str, Any]) -> Fingerprint:
+    """From a stranger's JSON. Raises TypeError unless it is all text."""
+    state = Fingerprint(**fields)
+    if not isinstance(state.facts, dict):
+        raise TypeError("a fingerprint has no facts")
+    texts = [*state.facts.values(), *(v for key, v in fields.items() if key != "facts")]
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError("a fingerprint holds something other than text")
+    if not re.fullmatch(r"\d{0,3}%?", state.facts.get("filesystem.fill", "")):
+        raise TypeError("a file system's fill is no percentage")
+    return state
+
+
+def locks_under(path: Path) -> dict[str, bytes]:
+    """The Spack lock files of a bundle, or of all in a folder, by checksum."""
+    found: dict[str, bytes] = {}
+    for file in filter(Path.is_file, path.rglob("[!.]*") if path.is_dir() else [path]):
+        with file.open("rb") as start:
+            if start.read(2) != b"PK":
+                continue
+        with open_stream(file) as stream:
+            if _is_bundle(stream):
+                with _opened(stream) as archive:
+                    found |= _locks(archive)
+    return found
+
+
+def _locks(archive: zipfile.ZipFile) -> dict[str, bytes]:
+    contents = [archive.read(name) for name in archive.namelist() if name.startswith("locks/")]
+    for content in contents:
+        json.loads(content)
+    return {checksum(content): content for content in contents}
+
+
+def _is_bundle(stream: Stream) -> bool:
+    """Either mark is enough, so that damage to the other is reported as damage."""
+    if stream.head.startswith(b"shakedown-", _NAME_AT) and b"\0" in stream.head[:_NAME_AT]:
+        return True
+    if not stream.head.startswith(b"PK\x03\x04") or not stream.path.is_file():
+        return False
+    with stream.path.open("rb") as file:
+        file.seek(max(0, stream.path.stat().st_size - _SEAL_BYTES))
+        return bool(_SEAL.fullmatch(file.read()))
+
+
+@contextmanager
+def _opened(stream: Stream) -> Iterator[zipfile.ZipFile]:
+    content = stream.whole()
+    seal = _SEAL.fullmatch(content[-_SEAL_BYTES:])
+    if seal and int(seal[1]) > VERSION:
+        raise InputError(
+            f"{stream.path}: the bundle has format version {int(seal[1])}, and this Shakedown "
+            f"reads up to {VERSION}; upgrade Shakedown"
+        )
+    try:
+        digest = hashlib.sha256(content[:-_SEAL_BYTES]).hexdigest().encode()
+        if not seal or not int(seal[1]) or seal[2] != digest:
+            raise ValueError("its checksum does not match")
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > LARGEST_DOCUMENT:
+                raise InputError(
+                    f"{stream.path}: unpacks to over {LARGEST_DOCUMENT // MIB} MiB, which is the "
+                    "limit; ask for it in several bundles"
+                )
+            yield archive
+    except _DAMAGE as error:
+        raise InputError(
+            f"{stream.path}: the bundle is damaged ({error}), and none of it is read; "
+            "ask for a new copy"
+        ) from error

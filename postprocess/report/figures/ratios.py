@@ -1,0 +1,185 @@
+"""Ratios with their intervals, a row each: by code and size, by patch set, and by site."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from shakedown.postprocess import categories
+from shakedown.postprocess.comparison import Comparison, overview
+from shakedown.postprocess.comparison.verdicts import Verdict
+from shakedown.postprocess.report.figures import canvas
+from shakedown.postprocess.report.figures.canvas import Drawing, label
+from shakedown.postprocess.sharing.sites import OWN, Pooled
+from shakedown.text import count
+
+_MOST_SYSTEMS, _MOST_ROWS, _MOST_SIDES, _ROW_INCHES = 6, 56, len(canvas.MARKS), 0.175
+_KINDS = {
+    "a sure loss of the margin or more": (canvas.VERMILION, "v"),
+    "in doubt": (canvas.ORANGE, "D"),
+    "no such loss": (canvas.BLUE, "o"),
+    "pooled": ("black", "s"),
+}
+
+
+@dataclass(frozen=True)
+class _Point:
+    group: str
+    name: str
+    ratio: float | None
+    low: float | None
+    high: float | None
+    kind: str
+    broken: int = 0
+
+
+def _forest(points: Sequence[_Point], marks: dict[str, tuple[str, str]], margin: float) -> Figure:
+    """A group's name stands on the left of its first row, and each row's own on the right."""
+    starts = [i == 0 or point.group != points[i - 1].group for i, point in enumerate(points)]
+    places = np.arange(len(points)) + 0.6 * np.cumsum(starts)
+    used = {kind: mark for kind, mark in marks.items() if any(p.kind == kind for p in points)}
+    figure, axes = canvas.sheet(0.95 + 0.2 * (len(used) > 3) + _ROW_INCHES * (places[-1] + 1))
+    ends = [end for point in points for end in (point.low, point.high)]
+    reach = canvas.within_reach([point.ratio for point in points], ends)
+    low, high = canvas.ratio_axis(axes, margin, reach, upright=False)
+    for kind, (colour, shape) in used.items():
+        own = [(y, p) for y, p in zip(places, points, strict=True) if p.kind == kind and p.ratio]
+        axes.plot([p.ratio or 0 for _, p in own], [y for y, _ in own], shape, color=colour, ms=5)
+        bars = [
+            (y, max(p.low, low), min(p.high or high, high)) for y, p in own if p.low is not None
+        ]
+        if bars:
+            axes.hlines(*zip(*bars, strict=True), color=colour, linewidth=1.3)  # type: ignore[call-overload]
+    for y in places[starts][1:]:
+        axes.axhline(y - 0.8, color="#cccccc", linewidth=0.5, zorder=0.5)
+    axes.set_ylim(places[-1] + 0.8, places[0] - 0.8)
+    groups = [label(p.group, 26) for p, first in zip(points, starts, strict=True) if first]
+    axes.set_yticks(places[starts], groups, fontweight="bold")
+    axes.tick_params(axis="y", length=0)
+    names = [label(p.name, 24) + (f" ({p.broken:,} broke)" if p.broken else "") for p in points]
+    if any(names):
+        right = axes.secondary_yaxis("right")
+        right.set_ticks(places, names)
+        right.tick_params(length=0)
+        right.spines["right"].set_visible(False)
+    axes.set_xlabel(canvas.BETTER)
+    handles = [Line2D([], [], color=colour, marker=shape) for colour, shape in used.values()]
+    if handles:
+        kinds = [label(kind, 34) for kind in used]
+        figure.legend(handles, kinds, loc="outside upper center", ncols=min(len(used), 3))
+    return figure
+
+
+def _kind(ratio: float | None, low: float | None, high: float | None, margin: float) -> str:
+    lost, doubtful, fine, _ = _KINDS
+    if ratio is not None and high is not None and high < 1 and ratio <= 1 - margin:
+        return lost
+    return fine if low is not None and low > 1 - margin else doubtful
+
+
+def _means(comparison: Comparison, by: list[str], rows: "np.ndarray") -> pd.DataFrame:
+    """The geometric mean of each group of these rows."""
+    own = comparison.rows[rows].assign(code=overview.codes_of(comparison.rows)[rows])
+    groups, first = categories.number_groups(own, by)
+    error = comparison.errors["ratio"][rows]
+    with np.errstate(all="ignore"):
+        _, figures = overview.geometric(own, "ratio", error, groups, comparison.rules.alpha)
+    broken = own["verdict"].isin([Verdict.FAILED.value, Verdict.MISSING.value])
+    means = own[by].iloc[first].astype(object).reset_index(drop=True)
+    means[["ratio", "low", "high"]] = figures
+    means["broken"] = np.bincount(groups, broken).astype(int)
+    return means[means["ratio"].notna() | (means["broken"] > 0)]
+
+
+def _worst_codes(means: pd.DataFrame) -> tuple[list[pd.DataFrame], str]:
+    """The rows of as many codes as fit, worst first."""
+    score = means["ratio"].where(means["broken"] == 0, 0)
+    order = score.groupby(means["code"]).min().sort_values(kind="stable").index
+    chosen: list[pd.DataFrame] = []
+    for code in order:
+        own = means[means["code"] == code].iloc[:_MOST_ROWS]
+        if sum(len(each) + 0.6 for each in chosen) + len(own) > _MOST_ROWS:
+            break
+        chosen.append(own)
+    return chosen, canvas.left_out(len(chosen), len(order), "code")
+
+
+def _figures(row: "pd.Series[float]") -> tuple[float | None, float | None, float | None]:
+    ratio, low, high = (row[n] if np.isfinite(row[n]) else None for n in ("ratio", "low", "high"))
+    return ratio, low, high
+
+
+def by_system(comparison: Comparison) -> Iterator[Drawing]:
+    """The worst candidate's, where there are several: `patch_sets` has the others."""
+    rows, margin = comparison.rows, comparison.rules.margin
+    candidate = rows["candidate"].iloc[0]
+    systems = rows[["site", "system"]].drop_duplicates().to_numpy().tolist()
+    for number, (site, system) in enumerate(systems[:_MOST_SYSTEMS], 1):
+        own = (rows["site"] == site) & (rows["system"] == system) & (rows["candidate"] == candidate)
+        if not own.any() or (means := _means(comparison, ["code", "nodes"], own.to_numpy())).empty:
+            continue
+        codes, cut = _worst_codes(means.sort_values("nodes", key=lambda n: n.astype("Int64")))
+        points = [
+            _Point(
+                row["code"],
+                "" if pd.isna(row["nodes"]) else count(row["nodes"], "node"),
+                *_figures(row),
+                _kind(*_figures(row), margin),
+                row["broken"],
+            )
+            for each in codes
+            for _, row in each.iterrows()
+        ]
+        place = ":".join(filter(None, (site, system)))
+        caption = f"{candidate} over {comparison.baseline}" + (f" on {place}" if place else "")
+        caption += ", by code and job size. A mark is the geometric mean of the code's series."
+        caption += cut + canvas.left_out(_MOST_SYSTEMS, len(systems), "system")
+        name = "-".join(["system", str(number), *re.findall(r"[a-z0-9]+", place.lower())])[:60]
+        yield Drawing(name, caption, _forest(points, _KINDS, margin))
+
+
+def patch_sets(comparison: Comparison) -> Iterator[Drawing]:
+    if len(comparison.candidates) < 2:
+        return
+    sides = comparison.candidates[:_MOST_SIDES]
+    means = _means(
+        comparison, ["code", "candidate"], comparison.rows["candidate"].isin(sides).to_numpy()
+    )
+    if means.empty:
+        return
+    codes, cut = _worst_codes(means.sort_values("candidate", key=lambda c: c.map(sides.index)))
+    points = [
+        _Point(row["code"], row["candidate"], *_figures(row), row["candidate"], row["broken"])
+        for each in codes
+        for _, row in each.iterrows()
+    ]
+    caption = f"Each patch set over {comparison.baseline}, by code.{cut}"
+    if len(sides) < len(comparison.candidates):
+        caption += f" Only the first {len(sides)} patch sets are drawn."
+    marks = dict(zip(sides, canvas.MARKS, strict=False))
+    yield Drawing("patch-sets", caption, _forest(points, marks, comparison.rules.margin))
+
+
+def by_site(codes: list[Pooled], margin: float) -> Iterator[Drawing]:
+    points: list[_Point] = []
+    drawn = 0
+    for code in codes:
+        if points and len(points) + len(code.sites) >= _MOST_ROWS:
+            break
+        drawn += 1
+        for each in code.sites[:_MOST_ROWS]:
+            figures = each.ratio, each.ratio_low, each.ratio_high
+            kind = _kind(*figures, margin)
+            points.append(_Point(code.code, each.site or OWN, *figures, kind, each.broken))
+        if code.ratio:
+            name = "pooled (they disagree)" if code.disagree else "pooled"
+            points.append(
+                _Point(code.code, name, code.ratio, code.ratio_low, code.ratio_high, "pooled")
+            )
+    if points:
+        caption = "Each site's own ratio, by code." + canvas.left_out(drawn, len(codes), "code")
+        yield Drawing("sites", caption, _forest(points, _KINDS, margin))

@@ -1,0 +1,128 @@
+"""What leaves a site, a piece at a time: the one way out, for bundles and for Elasticsearch."""
+
+import logging
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from shakedown.errors import InputError
+from shakedown.postprocess import categories
+from shakedown.postprocess.merging import distinct
+from shakedown.postprocess.readers import bundle
+from shakedown.postprocess.readers.gathering import Wanted
+from shakedown.postprocess.sharing.privacy import Privacy
+from shakedown.postprocess.sources import load_sources, select
+from shakedown.postprocess.store import Store, files
+from shakedown.postprocess.table import Results, stack, take, with_columns
+from shakedown.text import count, some
+
+log = logging.getLogger(__name__)
+
+PIECE_ROWS = 10_000
+LOCK_FACT = "spack.lock"
+
+
+@dataclass(frozen=True)
+class Piece:
+    #: Equal dated rows of one origin are different trials; of two origins, the same one.
+    origin: str
+    results: Results
+    #: The Spack lock files that no earlier piece had, by checksum.
+    locks: dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Offer:
+    sources: Sequence[str]
+    #: The name for rows that have no site; empty for a pseudonym of the store.
+    site: str
+    include: Collection[str]
+    filters: Mapping[str, Sequence[str]]
+    label_from: str | None
+
+
+def check_site(site: str) -> str:
+    if not re.fullmatch(r"\w[\w .-]*", site) or site != site.strip():
+        raise InputError(f"{site!r} cannot name a site; use letters, digits, dots and dashes")
+    return site
+
+
+class Outgoing:
+    def __init__(self, offer: Offer, store: Store) -> None:
+        self._offer, self._store = offer, store
+        self._privacy = Privacy(store.secret(), offer.include)
+        self.site = check_site(offer.site or self._privacy.pseudonym("site", ""))
+        self._renamed_locks: dict[str, str] = {}
+        self._labels = [
+            name
+            for name in offer.sources
+            if store.may_hold(name) and not any(offer.filters.values())
+        ]
+        # Read now, so that a mistyped source stops everything before anything is sent.
+        self._loaded = {
+            name: self._load(name) for name in offer.sources if name not in self._labels
+        }
+
+    def __iter__(self) -> Iterator[Piece]:
+        for name in self._offer.sources:
+            rows, foreign = 0, set()
+            for origin, results in self._pieces(name):
+                if self._store.may_hold(name):
+                    own = results.table["site"].isin(["", self.site]).to_numpy()
+                    foreign |= set(results.table["site"][~own].unique())
+                    states = [f for f in results.fingerprints if f.site in ("", self.site)]
+                    results = Results(take(results.table, own), states)
+                rows += len(results.table)
+                yield self._prepare(origin, results, name)
+            passing_on = f"to pass on another site's, name {some(f'{s}:{name}' for s in foreign)}"
+            if not rows:
+                advice = passing_on if foreign else "see `shakedown labels`"
+                raise InputError(f"{name!r} holds no result of this site's to share; {advice}")
+            if foreign:
+                log.warning("%s: left out %s; %s", name, count(len(foreign), "site"), passing_on)
+
+    def _load(self, name: str) -> Results:
+        wanted = Wanted(self._offer.label_from, sites=["*"])
+        return select(load_sources([name], self._store, wanted), self._offer.filters)
+
+    def _pieces(self, name: str) -> Iterator[tuple[str, Results]]:
+        if name in self._labels:
+            yield from ((f.name, piece) for f, piece in self._store.stream(name, PIECE_ROWS))
+            return
+        table, states = self._loaded[name].table, self._loaded[name].fingerprints
+        for start in range(0, len(table), PIECE_ROWS):
+            rows = np.arange(start, min(start + PIECE_ROWS, len(table)))
+            yield name, Results(take(table, rows), () if start else states)
+
+    def _prepare(self, origin: str, results: Results, source: str) -> Piece:
+        results, locks, states = self._privacy.scrub(results), {}, []
+        for state in results.fingerprints:
+            facts = dict(state.facts)
+            if (old := facts.get(LOCK_FACT)) and old not in self._renamed_locks:
+                self._renamed_locks[old] = old
+                if (kept := self._lock(old, source)) and (content := self._privacy.lock(kept)):
+                    self._renamed_locks[old] = files.checksum(content)
+                    locks[self._renamed_locks[old]] = content
+            facts |= {LOCK_FACT: self._renamed_locks[old]} if old else {}
+            states.append(replace(state, site=state.site or self.site, facts=facts))
+        sites = categories.mapped(results.table["site"], lambda site: site or self.site)
+        return Piece(origin, Results(with_columns(results.table, site=sites), states), locks)
+
+    def _lock(self, checksum: str, source: str) -> bytes | None:
+        carried = bundle.locks_under(Path(source)) if os.path.exists(source) else {}  # noqa: PTH110
+        return carried.get(checksum) or self._store.lock(checksum)
+
+
+def as_bundle(pieces: Outgoing) -> tuple[bytes, int]:
+    """The file, and how many rows it has."""
+    every = list(pieces)
+    tables = [piece.results.table for piece in every]
+    origins = np.repeat(categories.codes([piece.origin for piece in every]), list(map(len, tables)))
+    states = [state for piece in every for state in piece.results.fingerprints]
+    results = distinct(Results(stack(tables), states), origins)
+    locks = {name: content for piece in every for name, content in piece.locks.items()}
+    return bundle.encode(results, locks), len(results.table)

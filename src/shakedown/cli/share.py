@@ -1,0 +1,153 @@
+"""The commands that talk to Elasticsearch: `push` and `pull`."""
+
+import json
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from shakedown.cli.compare import label_from_option, run_lean
+from shakedown.cli.shared import (
+    FILTERS,
+    comma_list,
+    filter_option,
+    format_option,
+    options,
+    print_json,
+    sources_argument,
+    store_option,
+)
+from shakedown.errors import InputError, ShakedownError
+from shakedown.text import count, printable, some
+
+if TYPE_CHECKING:
+    from shakedown.postprocess.sharing.outgoing import Outgoing
+
+_EXTRAS = ("versions", "notes", "node-names")
+
+
+def _extras(context: click.Context, option: click.Parameter, given: Any) -> list[str]:
+    if unknown := set(names := comma_list(context, option, given)) - set(_EXTRAS):
+        raise click.BadParameter(f"{some(sorted(unknown))} is not one of {some(_EXTRAS)}")
+    return names
+
+
+include_option = click.option(
+    "--include",
+    multiple=True,
+    callback=_extras,
+    metavar="versions,notes,node-names",
+    help="Also share the kernel, mitigation and package versions with the Spack lock files; "
+    "failures' causes in full; the nodes' real names.",
+)
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Print what would leave, a JSON document a line, and stop."
+)
+_server_options = options(
+    click.option("--url", envvar="SHAKEDOWN_URL", help="The server. Default: $SHAKEDOWN_URL."),
+    click.option("--index", default="shakedown", show_default=True, help="The index."),
+    click.option(
+        "--ca-file",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="The certificate that signs the server's.",
+    ),
+)
+
+
+def outgoing(sources: tuple[str, ...], site: str, given: dict[str, Any]) -> "Outgoing":
+    from shakedown.postprocess.sharing.outgoing import Offer, Outgoing
+    from shakedown.postprocess.store import Store
+
+    filters = {column: given[column] for column in FILTERS if column != "site"}
+    offer = Offer(sources, site, given["include"], filters, given["label_from"])
+    return Outgoing(offer, Store(given["store"]))
+
+
+def show_documents(leaving: "Outgoing") -> None:
+    from shakedown.postprocess.sharing.documents import documents
+
+    kinds = Counter[str]()
+    for name, document in documents(leaving):
+        kinds[document["kind"]] += 1
+        print(json.dumps({"_id": name, **document}))
+    tally = some(count(number, kind) for kind, number in kinds.items())
+    click.echo(printable(f"Dry run: {tally} would leave as the site {leaving.site}."), err=True)
+
+
+def _server(given: dict[str, Any]) -> Any:
+    if not given["url"]:
+        raise InputError("there is no default server; give its address with --url")
+    from shakedown.postprocess.sharing.server import Server
+
+    return Server(given["url"], given["index"], given["ca_file"])
+
+
+@click.command()
+@sources_argument
+@click.option(
+    "--site", envvar="SHAKEDOWN_SITE", required=True, help="The name that others know you by."
+)
+@_server_options
+@include_option
+@dry_run_option
+@label_from_option
+@options(*(filter_option(column) for column in FILTERS if column != "site"))
+@format_option()
+@store_option
+def push(
+    sources: tuple[str, ...], site: str, dry_run: bool, output_format: str, **given: Any
+) -> None:
+    """Publish results in Elasticsearch, less what is private.
+
+    Secrets come from SHAKEDOWN_API_KEY, or SHAKEDOWN_USER and SHAKEDOWN_PASSWORD, and from
+    SHAKEDOWN_HEADERS. Add _FILE to any of those names to give a file. Exits 0 only if everything
+    arrived; to finish a push, repeat it.
+    """
+    run_lean()
+    if dry_run:
+        show_documents(outgoing(sources, site, given))
+        return
+    from shakedown.postprocess.sharing import documents, transfer
+
+    server = _server(given)
+    delivery = transfer.push(server, documents.documents(outgoing(sources, site, given)))
+    if output_format == "json":
+        print_json({"url": server.url, "index": server.index, "site": site, **asdict(delivery)})
+    else:
+        held = f" ({delivery.already_held:,} already held)" if delivery.already_held else ""
+        click.echo(printable(f"{server}: added {count(delivery.added, 'document')}{held}"))
+    if delivery.rejected:
+        raise ShakedownError(
+            f"the server rejected {count(delivery.rejected, 'document')}, for the reasons above; "
+            "mend that, and run the same command again"
+        )
+
+
+@click.command()
+@_server_options
+@options(*map(filter_option, ("site", "system", "label")))
+@click.option("--since", metavar="TIME", help="Keep rows from this time on.")
+@click.option("--until", metavar="TIME", help="Keep rows before this time.")
+@format_option()
+@store_option
+def pull(output_format: str, store: str | None, **given: Any) -> None:
+    """Add other sites' results from Elasticsearch to the store.
+
+    Takes its secrets as `push` does. What the store already holds is not added again.
+    """
+    run_lean()
+    from shakedown.postprocess.sharing import transfer
+    from shakedown.postprocess.store import Store
+
+    filters = {column: given[column] for column in ("site", "system", "label")}
+    clauses, target = transfer.query(filters, given["since"], given["until"]), Store(store)
+    pulled = transfer.pull(_server(given), target, clauses)
+    if output_format == "json":
+        print_json({"store": str(target.root), "labels": pulled})
+        return
+    for each in pulled:
+        held = f" ({each['already_held']:,} already held)" if each["already_held"] else ""
+        name = f"{each['site']}:{each['label']}"
+        click.echo(printable(f"{name}: added {count(each['added'], 'row')}{held}"))
