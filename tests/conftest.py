@@ -13,7 +13,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 programs.provide(install=False)
-for name in [name for name in os.environ if name.startswith("RFM_")]:
+for name in [name for name in os.environ if name.startswith(("RFM_", "SHAKEDOWN_"))]:
     del os.environ[name]
 
 
@@ -24,7 +24,6 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("SHAKEDOWN_STORE", str(tmp_path / "store"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
-    monkeypatch.delenv("SHAKEDOWN_CHECKS", raising=False)
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import elastic
 from shakedown.demo import programs
 from support import TOOLS
 
@@ -12,7 +13,9 @@ DEBIAN = {
     "cc": "gcc",
     "chromium": "chromium",
     "hpcc": "hpcc",
+    "java": "default-jre-headless",
     "munged": "munge",
+    "mvn": "maven",
     "npm": "npm",
     "octave-cli": "octave",
     "rsync": "rsync",
@@ -49,6 +52,9 @@ def main():
                 (folder / "ready").touch()
     if shutil.which("npm") and not (TOOLS / "node_modules/.bin/gitlab-ci-local").exists():
         run("npm", "install", "--silent", "--prefix", TOOLS, "gitlab-ci-local@4.63.0")
+    if shutil.which("mvn") and not (TOOLS / elastic.ARCHIVE).exists():
+        artifact = f"-Dartifact={elastic.ARTIFACT}"
+        run("mvn", "-q", "-B", "dependency:copy", artifact, f"-DoutputDirectory={TOOLS}")
 
 
 if __name__ == "__main__":

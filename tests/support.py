@@ -8,6 +8,8 @@ import shutil
 import subprocess
 import sys
 import time
+import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +17,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from shakedown.allocation import Allocation, NodeState, Trial
 from shakedown.discovery import host
+from shakedown.postprocess.readers.record import tabulate
+from shakedown.postprocess.store import Store
+from shakedown.reading import Figure
 
 ROOT = Path(__file__).parent.parent
 #: Where provide.py puts the programs that are in no Debian package.
@@ -40,6 +46,11 @@ class Done:
     @property
     def json(self):
         return json.loads(self.out)
+
+    @property
+    def words(self):
+        """The output, however it was wrapped and aligned."""
+        return " ".join(self.out.split())
 
     @property
     def rows(self):
@@ -109,9 +120,52 @@ def both(before, after, **columns):
     return pd.concat([side("before", before, **columns), side("after", after, **columns)])
 
 
+def weekly(values, label="weekly", **columns):
+    """A run a week from 5 January 2026, of one trial each."""
+    times = pd.date_range("2026-01-05", periods=len(values), freq="7D", tz="UTC")
+    return side(
+        label, list(values), time=times, run=[f"r{n}" for n in range(len(values))], **columns
+    )
+
+
+def stored(*allocations, store=None):
+    Store(store).put(tabulate(list(allocations)))
+
+
+def allocation(label, values, facts=None, run=None, day=0, nodelist="n1", **fields):
+    """As a check records it. A value that is text is a failure's cause."""
+    trials = [
+        Trial(label, n, 1767600000 + 86400 * day + n, 1, [], value)
+        if isinstance(value, str)
+        else Trial(label, n, 1767600000 + 86400 * day + n, 0, [Figure("time", value, "s", "lower")])
+        for n, value in enumerate(values, 1)
+    ]
+    place = {"system": "eos", "partition": "batch", "environ": "gnu"}
+    what = {"code": "lammps", "test": "Melt", "nodes": 1, "interleaved": False}
+    return Allocation(
+        id=f"{zlib.crc32(repr((label, run, day, nodelist, fields)).encode()):x}",
+        run=run or f"{label}-{day}",
+        nodelist=nodelist,
+        trials=trials,
+        states=[NodeState(label, nodelist, facts)] if facts else [],
+        **place | what | fields,
+    )
+
+
 def save(name, *frames):
     pd.concat(frames).to_csv(name, index=False)
     return name
+
+
+def everything_in(bundle):
+    """As text, unpacked."""
+    with zipfile.ZipFile(bundle) as archive:
+        return "\n".join(
+            pd.read_parquet(io.BytesIO(content)).to_csv()
+            if content[:4] == b"PAR1"
+            else str(content)
+            for content in map(archive.read, archive.namelist())
+        )
 
 
 def wait_until(condition, seconds=90):

@@ -33,7 +33,8 @@ def answer(acceptance: Acceptance) -> str:
 
 
 def panels(acceptance: Acceptance, show_all: bool) -> list[Panel]:
-    rows, notes = [], {}
+    rows = []
+    notes: dict[str, int] = {}
     for each in sorted(acceptance.criteria, key=lambda each: RESULTS.index(each.result)):
         # Of a criterion that passes, one series' first check stands for the rest.
         short = [e for e in each.evidence if e.result != PASSES] or each.evidence[:1]

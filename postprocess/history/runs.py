@@ -97,10 +97,11 @@ def _failures(table: pd.DataFrame, series: Series) -> dict[int, tuple[np.datetim
     last_pass[series.of_row[passed]] = passed
     failed = np.flatnonzero(failing)
     failed = failed[np.argsort(times[failed], kind="stable")]
-    by_test = pd.Series(failed).groupby(series.test[series.of_row[failed]]).indices
+    tests = series.test[series.of_row[failed]]
+    by_test = pd.Series(failed).groupby(tests).indices
 
     found, bare = {}, ~series.has_metric
-    for index in np.flatnonzero((last_pass >= 0) & np.isin(series.test, list(by_test))).tolist():
+    for index in np.flatnonzero((last_pass >= 0) & np.isin(series.test, tests)).tolist():
         own = failed[by_test[series.test[index]]]
         own = own[(series.of_row[own] == index) | bare[series.of_row[own]]]
         own = np.append(last_pass[index], own[times[own] > times[last_pass[index]]])

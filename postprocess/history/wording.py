@@ -94,7 +94,8 @@ def panels(history: History, show_all: bool) -> list[Panel]:
 
 
 def _changes(traces: list[Trace], names: Names) -> Panel:
-    rows, reasons = [], {}
+    rows = []
+    reasons: dict[str, None] = {}
     for trace in traces:
         line = trace.timeline
         if line.failing_since is not None:

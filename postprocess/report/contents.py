@@ -49,6 +49,7 @@ def gather(question: Question, store: Store, extras: Extras) -> Contents:
     newest = comparison.candidates[-1] if comparison else results.labels[0]
     latest = results.where(results.table["label"] == newest)
 
+    criteria = extras.criteria
     priced = bool(extras.shares) or extras.machine != impact.Machine()
     if priced and not comparison:
         raise InputError("the impact on a workload needs two sides; name a second source")
@@ -59,7 +60,7 @@ def gather(question: Question, store: Store, extras: Extras) -> Contents:
         comparison,
         history=_history(results, comparison, question, store),
         screening=_screening(latest, question),
-        acceptance=extras.criteria and accept(latest, extras.criteria, rules, extras.partial),
+        acceptance=accept(latest, criteria, rules, extras.partial) if criteria else None,
         impacts=impact.of_comparison(comparison, extras.shares, extras.machine)
         if comparison and priced
         else [],

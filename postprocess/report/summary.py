@@ -78,7 +78,7 @@ def _after_comparison(comparison: Comparison) -> Iterator[str]:
         step = f"Settle the doubt about {doubtful}."
         if len(trials):
             more = count(int(trials.median()), "more trial")
-            step += f" More trials would settle {count(len(trials), 'series')}: typically {more} a side."
+            step += f" Some {more} a side would typically settle {count(len(trials), 'series')}."
         if len(runs):
             step += f" Only more runs, or interleaving, can settle {count(len(runs), 'series')}."
         yield step

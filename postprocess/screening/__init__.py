@@ -56,7 +56,8 @@ class Screening:
     @property
     def suspects(self) -> str:
         """Every node that is named, as Slurm writes a list."""
-        findings = (*self.slow, *self.slow_pairs, *self.failed, *self.unreported)
+        findings: list[Slow | Failure | Silence] = [*self.slow, *self.slow_pairs]
+        findings += [*self.failed, *self.unreported]
         return fold([*(each.node for each in findings), *(d.nodelist for d in self.differing)])
 
 

@@ -22,7 +22,7 @@ class Difference:
 
 def kinds_of(fingerprints: Sequence[Fingerprint], given: Mapping[str, str]) -> dict[str, str]:
     """Each node's kind: what the user says, else its processor and whether it has a GPU."""
-    kinds = {}
+    kinds: dict[str, str] = {}
     for each in fingerprints:
         has_gpu = "gpu.nvidia_driver" in each.facts or "gpu.amd_driver" in each.facts
         kind = each.facts.get("cpu.model", "") + (" with GPU" if has_gpu else "")

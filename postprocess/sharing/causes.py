@@ -18,8 +18,8 @@ lost memory mismatch missing mpi mpirun nan network no node nodes not of on only
 output overflow partition passed performance permission pipe point preempted process qsub queue
 quiesced quota rank ranks read recorded reference reframe refused reservation reset residual result
 s sanity sbatch see segfault segmentation signal slurm space specified srun stack stale state status
-step stopped such system task terminated test that the this throttled time timed timeout to too trial
-unable unavailable unknown usable value verification walltime was were while with write wrong
+step stopped such system task terminated test that the this throttled time timed timeout to too
+trial unable unavailable unknown usable value verification walltime was were while with write wrong
 """
 _HARMLESS = frozenset(_WORDS.split())
 _NUMBER_OR_SIGNAL = re.compile(r"[-+]?\d{1,4}(\.\d+)?(e[-+]?\d+)?|SIG[A-Z]{3,4}|[±…]|")

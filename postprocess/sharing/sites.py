@@ -79,7 +79,7 @@ def across_sites(results: Results, rules: Rules, baseline: str | None = None) ->
 
 
 def _by_code(rows: pd.DataFrame) -> list[tuple[str, "np.ndarray"]]:
-    groups = rows.groupby(overview.codes_of(rows), observed=True).indices
+    groups = rows.assign(code=overview.codes_of(rows)).groupby("code", observed=True).indices
     return [(str(code), np.asarray(positions)) for code, positions in groups.items()]
 
 

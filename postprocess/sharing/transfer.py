@@ -101,12 +101,12 @@ def query(filters: Mapping[str, Sequence[str]], since: str | None, until: str | 
             return {"term": {column: pattern}}
         return {"wildcard": {column: pattern.replace("\\", "\\\\").replace("?", "\\?")}}
 
-    clauses = [
+    clauses: list[Document] = [
         {"bool": {"should": [one(column, pattern) for pattern in patterns]}}
         for column, patterns in filters.items()
         if patterns
     ]
-    period = {}
+    period: dict[str, str] = {}
     for bound, option, text in (("gte", "--since", since), ("lt", "--until", until)):
         try:
             period |= {bound: parse_time(text).isoformat()} if text else {}
@@ -117,7 +117,8 @@ def query(filters: Mapping[str, Sequence[str]], since: str | None, until: str | 
 
 def pull(server: Server, store: Store, clauses: Any) -> list[dict[str, Any]]:
     """Nothing is stored until everything has arrived. Returns the counts of each site's labels."""
-    origin, tables = str(server), defaultdict(list)
+    origin = str(server)
+    tables: dict[Any, list[pd.DataFrame]] = defaultdict(list)
     with server.talking("Nothing was stored; run the same command again"):
         for hits in _pages(server, MEASUREMENT, clauses[1], _A_PAGE):
             table = documents.to_results(hits, origin).table

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shakedown.postprocess.stats.arrays import Arrays, Counts, Mask, Values
+from shakedown.postprocess.stats.arrays import Arrays, Counts, Mask, Values, totals
 
 #: The standard deviation that is assumed until something better is known.
 DEFAULT = 0.015
@@ -60,7 +60,7 @@ def among_runs(runs: Runs, size: int) -> Scatter:
     """From runs of one patch set, about their common mean."""
     count = np.bincount(runs.sample, minlength=size)
     centre = np.bincount(runs.sample, runs.mean, size) / count
-    squares = np.bincount(runs.sample, (runs.mean - centre[runs.sample]) ** 2, size)
+    squares = totals(runs.sample, (runs.mean - centre[runs.sample]) ** 2, size)
     return _scatter(runs, squares, count - 1.0)
 
 
@@ -80,7 +80,7 @@ def along_history(runs: Runs, size: int) -> Scatter:
 
 def _scatter(runs: Runs, squares: Values, freedom: Values) -> Scatter:
     def total(weights: Values) -> Values:
-        return np.bincount(runs.sample, weights, len(squares))
+        return totals(runs.sample, weights, len(squares))
 
     within = total(runs.n - 1)
     noise = total(runs.squares) / within * total(1 / runs.n) / total(np.ones(len(runs.n)))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shakedown.postprocess.stats.arrays import Arrays, Counts, Mask, Values, matrices
+from shakedown.postprocess.stats.arrays import Arrays, Counts, Mask, Values, matrices, totals
 
 #: A stray is this many robust standard deviations from the median, and at least this share of
 #: the level. At most so large a share of the trials is set aside at either end.
@@ -52,7 +52,7 @@ def spread(ordered: Values) -> Spread:
 
 def pool(groups: Counts, n: Values, mean: Values, sd: Values, size: int) -> tuple[Values, ...]:
     """The count, mean and standard deviation of all that each group's summaries describe."""
-    total = np.bincount(groups, n, size)
+    total = totals(groups, n, size)
     overall = np.bincount(groups, n * mean, size) / total
     squares = np.bincount(groups, (n - 1) * sd**2 + n * (mean - overall[groups]) ** 2, size)
     return total, overall, np.sqrt(squares / (total - 1))

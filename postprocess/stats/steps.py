@@ -4,7 +4,7 @@ Candidate steps are found generously. Then, weakest first, each is dropped unles
 fits its stretch of runs clearly better than a slope does.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -108,9 +108,13 @@ def trace(times: Values, levels: Values) -> Course:
         fitted[rest] = centre + line.y + (line.slope * (x[rest] - line.x) if drift else 0)
         moves += [drift] if drift else []
     placed = [
-        Move(
-            *(m.is_step, int(kept[m.at]), int(kept[m.earliest]), int(kept[m.latest])),
-            *(m.before + centre, m.after + centre, m.error, m.freedom, m.tries),
+        replace(
+            m,
+            at=int(kept[m.at]),
+            earliest=int(kept[m.earliest]),
+            latest=int(kept[m.latest]),
+            before=m.before + centre,
+            after=m.after + centre,
         )
         for m in sorted(moves, key=lambda move: (move.at, not move.is_step))
     ]

@@ -53,7 +53,7 @@ def _forest(points: Sequence[_Point], marks: dict[str, tuple[str, str]], margin:
             (y, max(p.low, low), min(p.high or high, high)) for y, p in own if p.low is not None
         ]
         if bars:
-            axes.hlines(*zip(*bars, strict=True), color=colour, linewidth=1.3)  # type: ignore[call-overload]
+            axes.hlines(*zip(*bars, strict=True), color=colour, linewidth=1.3)
     for y in places[starts][1:]:
         axes.axhline(y - 0.8, color="#cccccc", linewidth=0.5, zorder=0.5)
     axes.set_ylim(places[-1] + 0.8, places[0] - 0.8)

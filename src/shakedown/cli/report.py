@@ -42,7 +42,7 @@ def report(
 ) -> None:
     """Write the comparison as one HTML file, which needs no network.
 
-    With one side, it shows that side's history, nodes and acceptance. Exits 0 whatever the verdicts.
+    Of one side alone it shows the history, nodes and acceptance. Exits 0 whatever the verdicts.
     """
     check_output(output, [*sources, str(given["criteria"] or "")])
     run_lean()

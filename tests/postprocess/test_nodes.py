@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+from support import allocation, around, save, side, stored
+
+
+def machine(size, slow=(), prefix="n", level=100, seed=0, **columns):
+    values = np.random.default_rng(seed).normal(level, level / 100, size)
+    values[list(slow)] *= 1.08
+    names = [f"{prefix}{n:04}" for n in range(size)]
+    return side("x", list(values), nodelist=names, nodes=1, **columns)
+
+
+def nodes(command, *arguments):
+    return command("nodes", *arguments, "--format", "json").json
+
+
+def test_every_slow_node_is_named_and_no_other_even_beside_a_dead_one(command):
+    table = machine(1000, slow=[3, 4, 5, 700])
+    table.loc[9, "value"] = 1e6
+    done = command("nodes", save("t.csv", table), "--format", "nodelist")
+    assert (done.status, done.out) == (1, "n[0003-0005,0009,0700]\n")
+    worst, *others = nodes(command, "t.csv")["slow"]
+    assert (worst["node"], worst["test"], worst["metric"]) == ("n0009", "t", "time")
+    assert [each["change_pct"] for each in others] == pytest.approx([8] * 4, abs=3)
+    assert command("nodes", save("u.csv", machine(1000))).status == 0
+
+
+def test_a_node_that_reports_zero_is_slow(command):
+    table = machine(20, unit="GB/s")
+    table.loc[2, "value"] = 0
+    assert nodes(command, save("t.csv", table))["nodelist"] == "n0002"
+
+
+def test_kinds_of_node_are_judged_apart(command):
+    old, new = machine(20, [1], "old", 150), machine(60, [2], "new")
+    save("t.csv", old.assign(partition="a"), new.assign(partition="b"))
+    assert nodes(command, "t.csv")["nodelist"] == "new0002,old0001"
+    given = nodes(command, save("u.csv", old, new), "--kind", "old=old[0000-0019]")
+    assert given["nodelist"] == "new0002,old0001"
+
+    for n in range(10):
+        model, level = ("Haswell", 150) if n < 3 else ("Genoa", 100)
+        stored(allocation("x", around(level, n=3), {"cpu.model": model}, nodelist=f"n{n}"))
+    assert command("nodes", "x").status == 0
+
+
+def test_failed_silent_and_different_nodes(command):
+    for n in range(1, 7):
+        facts = {"kernel.release": "old" if n == 4 else "new", "filesystem.fill": f"{n}%"}
+        values = [100, "wrong answer", 100] if n == 5 else around(100, n=3)
+        stored(allocation("x", values, facts, nodelist=f"n{n}"))
+        if n != 6:
+            stored(allocation("x", around(9, n=3), facts, nodelist=f"n{n}", test="Stream"))
+    found = nodes(command, "x", "--nodelist", "n[1-7]")
+    assert [(f["node"], f["failed"], f["trials"]) for f in found["failed"]] == [("n5", 1, 3)]
+    assert [(s["node"], s["test"]) for s in found["unreported"]] == [("n6", "Stream"), ("n7", "")]
+    assert found["differing"] == [
+        {"nodelist": "n4", "key": "kernel.release", "value": "old", "others": "new"}
+    ]
+    assert "For Slurm: n[4-6]" in command("nodes", "x").out
+
+
+def test_a_ring_of_pairs_tells_a_slow_node_from_a_slow_link(command):
+    pairs = [f"n{n},n{(n + 1) % 20}" for n in range(20)]
+    values = np.array(around(2, n=20))
+    values[[4, 5, 12]] *= 1.5
+    found = nodes(command, save("t.csv", side("x", list(values), nodelist=pairs, nodes=2)))
+    assert [each["node"] for each in found["slow"]] == ["n5"]
+    assert [each["node"] for each in found["slow_pairs"]] == ["n[12-13]"]
+
+
+def test_too_little_is_no_all_clear(command):
+    assert "no verdict" in command("nodes", save("t.csv", machine(2))).out
+    assert "--each-node" in command("nodes", save("t.csv", side("x", [1, 2]))).err

@@ -1,0 +1,170 @@
+"""The report, in a real Chromium."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+from study import four_systems
+from support import allocation, around, both, need, save, shared_data, side, stored, weekly
+
+STEADY = around(100)
+HOSTILE = "$x_$ <img src=a onerror=alert(1)></svg>&amp;"
+#: Labels of a figure that lie on each other, or outside it.
+CLASHES = """() => [...document.querySelectorAll("svg")].flatMap((svg) => {
+  const frame = svg.getBoundingClientRect();
+  const texts = [...svg.querySelectorAll("text")].map((t) => [t, t.getBoundingClientRect()]);
+  const cross = (a, b, low, high) => Math.min(a[high], b[high]) - Math.max(a[low], b[low]);
+  return texts.filter(([text, a]) =>
+    a.left < frame.left - 1 || a.right > frame.right + 1 ||
+    a.top < frame.top - 1 || a.bottom > frame.bottom + 1 ||
+    texts.some(([other, b]) => other !== text && cross(a, b, "left", "right") > 1 &&
+      cross(a, b, "top", "bottom") > 0.2 * Math.min(a.height, b.height))
+  ).map(([text]) => text.textContent);
+})"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def report(command, browser):
+    """Makes a report and opens it. It must not complain, fetch anything or garble a figure."""
+    troubles, pages = [], []
+
+    def show(*arguments, **options):
+        done = command("report", *arguments, "-o", "r.html")
+        assert done.status == 0, done.err
+        address, page = (
+            Path("r.html").absolute().as_uri(),
+            browser.new_page(offline=True, **options),
+        )
+        pages.append(page)
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, troubles.append)
+        page.on("request", lambda r: r.url.startswith((address, "data:")) or troubles.append(r))
+        page.goto(address)
+        if options.get("java_script_enabled", True):
+            assert page.evaluate(CLASHES) == []
+            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        return page
+
+    yield show
+    for page in pages:
+        page.close()
+    assert troubles == []
+
+
+def headings(page):
+    return page.locator("h2").all_inner_texts()
+
+
+def column(page, number):
+    return page.locator(f"#series tbody tr:visible td:nth-child({number})").all_inner_texts()
+
+
+@pytest.fixture
+def mixed():
+    return save(
+        "t.csv",
+        both(STEADY, STEADY, test="flat"),
+        both(around(9), around(12), test="slow"),
+        both(around(2000, 0.2), around(2000, 0.2), test="noisy"),
+        both(STEADY, [None] * 10, test="broken"),
+    )
+
+
+def test_it_reads_from_the_answer_down_even_without_scripts(report, mixed):
+    page = report(mixed, java_script_enabled=False)
+    assert page.inner_text(".answer").startswith("Action needed: 1 failed, 1 regressed of 4")
+    assert headings(page) == [
+        *("What to do next", "What broke", "What got slower", "What is still in doubt"),
+        *("Figures", "Every series", "Method"),
+    ]
+    assert column(page, 2) == ["broken", "slow", "noisy", "flat"]
+    assert page.locator("#filter").is_hidden()
+    assert page.inner_text("pre") == "shakedown report t.csv -o r.html"
+
+
+def test_sorting_and_filtering(report, mixed):
+    page = report(mixed, viewport={"width": 375, "height": 700})
+    page.get_by_role("button", name="after").click()
+    assert column(page, 2) == ["slow", "flat", "noisy", "broken"]
+    page.get_by_role("button", name="after").click()
+    assert column(page, 2) == ["noisy", "flat", "slow", "broken"]
+    page.get_by_role("button", name="verdict").click()
+    assert column(page, 2) == ["broken", "slow", "noisy", "flat"]
+    page.fill("#filter", "TIME regressed")
+    assert (column(page, 2), page.inner_text("#shown")) == (["slow"], "1 of 4 series")
+
+
+def test_names_stay_text_in_the_page_and_in_every_kind_of_figure(report):
+    labels = {"_base $": 100, "<b>$a$": 110, "W" * 90: 120, "第三" * 20: 90}
+    tests = {"$a^$<i>": 1, HOSTILE: 2, "long " * 40: 3}
+    rows = [
+        side(label, around(level), test=test, nodes=nodes, system="</script>")
+        for label, level in labels.items()
+        for test, nodes in tests.items()
+    ]
+    kinds = [f"--figure-format={kind}" for kind in ("svg", "png", "pdf")]
+    page = report(save("t.csv", *rows), "--figures", "out", *kinds)
+    assert HOSTILE in column(page, 3)
+    drawn = page.locator("svg text").all_text_contents()
+    assert {"$a^$<i>", "<b>$a$", "_base $"} <= set(drawn)
+    assert page.locator("img, i").count() == 0
+    starts = {file.name: file.read_bytes()[:4] for file in Path("out").iterdir()}
+    assert (starts["patch-sets.pdf"], starts["trials.png"]) == (b"%PDF", b"\x89PNG")
+    assert len(starts) == 9
+
+
+def test_history_nodes_criteria_and_impact_appear_with_their_data(report):
+    rng = np.random.default_rng(0)
+    for day in range(0, 140, 7):
+        label, level = ("old", 100) if day < 90 else ("new", 120)
+        values = around(level * rng.lognormal(0, 0.01), n=3)
+        stored(allocation(label, values, {"cpu.microcode": label}, day=day, nodes=4))
+    for n in range(12):
+        values = around(15 if n == 7 else 10 + n / 99, n=3)
+        stored(allocation("new", values, day=140, nodelist=f"n{n}", test="Stream", code="stream"))
+    Path("c.yaml").write_text("criteria: [{test: Melt, max: 110}]")
+    page = report("old", "new", "--criteria", "c.yaml", "--share", "lammps=30%")
+    wanted = {
+        "What changed on the nodes",
+        "History",
+        "Nodes",
+        "Acceptance",
+        "Impact on the workload",
+    }
+    assert wanted <= set(headings(page))
+    text = page.text_content("body")
+    for words in ("slow: n7", "step 2026-04-06", "Not accepted", "loses 5.", "cpu.microcode"):
+        assert words in text
+
+
+def test_one_side_alone_is_a_history(report):
+    page = report(save("t.csv", weekly([*around(100), *around(130)])))
+    assert headings(page) == ["What to do next", "History", "Every series", "Method"]
+
+
+@pytest.mark.parametrize("after", [[None], [0.0], [-1.0, 1.0], [1e-9] * 3, [5.0]])
+def test_odd_values_still_give_a_page(report, after):
+    assert report(save("t.csv", both([5.0], after))).locator("#series tbody tr").count() == 1
+
+
+def test_a_study_at_full_scale_is_small_and_says_what_it_leaves_out(report):
+    page = report(save("t.csv", four_systems()))
+    assert page.locator("#series tbody tr").count() > 5000
+    assert Path("r.html").stat().st_size < 5e6
+    captions = page.locator("figcaption").all_inner_texts()
+    assert len(captions) == 7
+    assert "Drawn: the worst 6 of 240 curves." in captions[-1]
+
+
+def test_the_published_study(report):
+    assert report(shared_data("studies")).locator("#series tbody tr").count() == 45

@@ -1,0 +1,130 @@
+"""Runs of several rounds, and of every node, on a real Slurm where they need one."""
+
+from pathlib import Path
+
+import pytest
+
+import shakedown
+from slurm import drained, slurm
+from support import SMALL, script
+
+PROBES = ["--code", "syscall,small-write"]
+
+
+def paced(name, seconds):
+    """Sets the pace of the site's own check below, by a shell expression."""
+    return f"{name}=./" + str(script(Path(f"{name}.sh"), f'export PAUSE=$({seconds}); exec "$@"'))
+
+
+@pytest.fixture
+def pauses():
+    """Two checks whose figure is a real wait: quiet however busy this machine is."""
+    Path("own").mkdir()
+    body = """
+@rfm.simple_test
+class {0}(SiteCheck):
+    code = "pause"
+    command = "sh -c 'sleep {1} && echo waited {1}'"
+    right = "waited"
+    metrics = {{"time": Metric(r"waited (\\S+)", "s", "lower")}}
+"""
+    head = "import reframe as rfm\nfrom shakedown.site_check import Metric, SiteCheck\n"
+    Path("own/pause.py").write_text(
+        head + body.format("Quiet", "0.01001") + body.format("Noisy", "$PAUSE")
+    )
+    return ["--checks", "own", "--code", "pause"]
+
+
+def trials(label):
+    return (
+        shakedown.load(label).groupby("test")["trial"].agg(list).rename(lambda t: t[:5]).to_dict()
+    )
+
+
+def test_against_adds_trials_only_where_there_is_doubt(command, pauses):
+    by_trial = (
+        "echo $PWD | sed 's|.*/trials/.\\(.\\)-.*|\\1|' | tr 0-9 0819273645 | sed 's/.*/0.0{}&1/'"
+    )
+    command("run", "--variant", paced("before", by_trial.format(2)), *pauses)
+    after = ["run", "--variant", paced("after", by_trial.format(3)), *pauses[:2]]
+    done = command(*after, "--against", "before", "--format", "json")
+    assert (done.status, done.json["stopped"]) == (1, "decided")
+    assert [row["verdict"] for row in done.json["comparison"]["rows"]] == ["regressed", "cleared"]
+    found = trials("after")
+    assert found["Quiet"] == [1, 2, 3]
+    assert found["Noisy"] == list(range(1, 3 * 2 ** (done.json["rounds"] - 1) + 1))
+    assert done.json["rounds"] > 1
+
+    same = ["run", "--variant", paced("same", by_trial.format(2)), *pauses[:2]]
+    done = command(*same, "--against", "before", "--node-hours", 0)
+    assert "Stopped after round 1: the budget is spent" in done.out
+    assert trials("same") == {"Noisy": [1, 2, 3], "Quiet": [1, 2, 3]}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--against", "a", "--each-node"], "do not go together"),
+        (["--margin", "3%"], "an option of --against"),
+        (["--against", "x"], "one new label"),
+        (["--duration", "10"], "write it as 90s"),
+        (["--each-node", "--scale", "50%"], "--scale 1 or 2"),
+    ],
+)
+def test_options_that_cannot_work(command, arguments, message):
+    done = command("run", "--label", "x", *arguments)
+    assert (done.status, message in done.err) == (2, True)
+
+
+@pytest.mark.usefixtures("cluster")
+def test_a_node_that_is_really_slowed_is_found(command):
+    # The four nodes share this machine's cores. On n3 a rival takes most of the trial's.
+    rivals = 'for i in 1 2 3 4; do (while :; do :; done) & rivals="$rivals $!"; done'
+    body = f'taskset -pc 0 $$ >/dev/null; [ $SLURMD_NODENAME = n3 ] && {rivals}; "$@"'
+    slow = script(Path("slow.sh"), f'{body}; code=$?; [ -z "$rivals" ] || kill $rivals; exit $code')
+    options = ["--code", "syscall", "--each-node", "--", "-S", "size=200000"]
+    assert command("run", "--variant", f"x=./{slow}", *options).status == 0
+    worst = command("nodes", "x", "--margin", "50%", "--format", "json").json
+    assert (worst["nodes"], worst["nodelist"]) == (4, "n3")
+    assert slurm("scontrol", "show", "hostnames", worst["nodelist"]) == ["n3"]
+
+
+@pytest.mark.usefixtures("cluster")
+def test_pairs_together_and_a_node_that_is_down(command):
+    options = ["--code", "tcp-connect", "--each-node", "--scale", 2, "--together", "--trials", 1]
+    with drained("n2"):
+        assert command("run", "--label", "x", *options).status == 1
+    passed = shakedown.load("x").query("result == 'pass'")
+    assert set(passed["nodelist"]) == {"n[1,3]", "n[3-4]", "n[1,4]"}
+    (silent,) = command("nodes", "x", "--format", "json").json["unreported"]
+    assert (silent["node"], silent["cause"]) == ("n2", "the node was down or drained")
+
+
+@pytest.mark.usefixtures("cluster")
+def test_a_stability_run_then_references_and_acceptance(command):
+    fault = '[ $SLURMD_NODENAME = n2 ] && case "$PWD" in */trials/02-*) exit 7;; esac; exec "$@"'
+    options = [*PROBES, "--duration", "25s", "--trials", 2, "--format", "json", "--", *SMALL]
+    done = command("run", "--variant", f"soak=./{script(Path('fault.sh'), fault)}", *options)
+    stability, table = done.json["stability"], shakedown.load("soak")
+    assert (done.status, list(stability["failures_by_cause"])) == (1, ["exit code 7"])
+    assert stability["pass_rate_pct"] == pytest.approx(100 * (table["result"] == "pass").mean())
+    assert table["nodelist"].nunique() == 4
+    assert slurm("squeue", "-h", "--states=RUNNING,PENDING") == []
+
+    command("references", "soak", "-o", "learnt.yaml")
+    assert command("accept", "soak", "--criteria", "learnt.yaml").status == 0
+    Path("contract.yaml").write_text("criteria: [{min_pass_rate: 99.9%}]")
+    done = command("accept", "soak", "--criteria", "contract.yaml")
+    assert (done.status, "exit code 7" in done.out) == (1, True)
+
+
+def test_reframe_holds_shakedowns_own_checks_to_learnt_references(command, pauses, tmp_path):
+    command("run", "--variant", paced("before", "echo 0.01"), *pauses, "--trials", 1)
+    command("references", "before", "--format", "reframe", "-o", "r.yaml")
+    references = ["-S", f'reference={{"$ref": "{tmp_path}/r.yaml"}}']
+    command(
+        "run", "--variant", paced("after", "echo 0.02"), *pauses, "--trials", 1, "--", *references
+    )
+    (log,) = [f.read_text() for f in Path().rglob("reframe.out") if "FAIL " in f.read_text()]
+    assert "1 failure(s)" in log
+    assert "failed to meet references: time=0.02 s, expected 0.01" in log
