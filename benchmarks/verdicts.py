@@ -1,61 +1,119 @@
-"""False alarms and losses found, for each method and for a bare threshold, on a seeded simulation.
+"""False alarms and losses found on a seeded simulation, beside a bare threshold and plain Welch.
 
 python benchmarks/verdicts.py [COMPARISONS]
 """
 
 import sys
+from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 import shakedown
+from shakedown.postprocess.comparison import compare_results, doubt
+from shakedown.postprocess.comparison.rules import Rules
+from shakedown.postprocess.readers.tidy import read_frame
+from shakedown.runner.against import MOST_TRIALS
 
 SERIES, TRIALS, LOSERS, LOSS = 200, 10, 10, 0.10
+LABELS = ("before", "after")
 
 
-def simulate(rng: np.random.Generator, with_loss: bool) -> tuple[pd.DataFrame, set[str]]:
-    """One run a side of times, and the names of the series that really lost."""
-    noise = np.geomspace(0.01, 0.20, SERIES)
-    losers = rng.choice(np.flatnonzero(noise <= 0.03), LOSERS if with_loss else 0, replace=False)
-    sides = []
-    for label in ("before", "after"):
-        drift = rng.normal(0, rng.uniform(0.01, 0.02, SERIES))
-        times = np.exp(drift[:, None] + rng.normal(0, noise[:, None], (SERIES, TRIALS)))
-        times *= np.where(rng.random(times.shape) < 0.05, rng.uniform(1.2, 2, times.shape), 1)
-        if label == "after":
-            times[losers] /= 1 - LOSS
-        tests = np.repeat(np.arange(SERIES), TRIALS).astype(str)
-        sides.append(pd.DataFrame({"label": label, "test": tests, "value": times.ravel()}))
-    return pd.concat(sides).assign(metric="time", unit="s"), set(map(str, losers))
+class Machine:
+    """Series of times, of which some quiet ones may lose."""
+
+    def __init__(self, rng: np.random.Generator, losers: int, noisiest: float = 0.20) -> None:
+        self.rng, self.noise = rng, np.geomspace(0.01, noisiest, SERIES)[:, None]
+        self.drift = rng.uniform(0.01, 0.02, (SERIES, 1))
+        self.truth = np.ones(SERIES)
+        self.truth[rng.choice(np.flatnonzero(self.noise <= 0.03), losers, replace=False)] -= LOSS
+
+    def times(self, label: str, trials: int, level: np.ndarray | None = None) -> np.ndarray:
+        """One run, at a level of its own unless one is given."""
+        level = self.rng.normal(0, self.drift) if level is None else level
+        times = np.exp(level + self.rng.normal(0, self.noise, (SERIES, trials)))
+        times *= np.where(
+            self.rng.random(times.shape) < 0.05, self.rng.uniform(1.2, 2, times.shape), 1
+        )
+        return times / self.truth[:, None] if label == "after" else times
 
 
-def alarms(table: pd.DataFrame) -> dict[str, set[str]]:
-    """The series that each rule calls slower."""
-    rows = {m: shakedown.compare(table, method=m) for m in ("welch", "best", "auto")}
-    plain = rows["welch"]
-    return {
-        "means differ by 5%": set(plain.query("change_pct >= 5")["test"]),
-        "Welch's test, uncorrected": set(plain.query("p_value < 0.05 and ratio < 1")["test"]),
-        **{
-            f"--method {m}": set(r.query("verdict == 'regressed'")["test"]) for m, r in rows.items()
-        },
+def rows(label: str, run: object, times: np.ndarray, paired: bool = False) -> pd.DataFrame:
+    series, trial = (index.ravel() for index in np.indices(times.shape))
+    columns = {"test": series, "value": times.ravel(), "pair": trial if paired else ""}
+    return pd.DataFrame(columns).assign(label=label, run=run, metric="time", unit="s").dropna()
+
+
+def in_runs(runs: int) -> Callable[[Machine], pd.DataFrame]:
+    return lambda machine: pd.concat(
+        rows(label, f"{label}{run}", machine.times(label, TRIALS // runs))
+        for label in LABELS
+        for run in range(runs)
+    )
+
+
+def in_pairs(machine: Machine) -> pd.DataFrame:
+    """Both trials of a pair are at the same point of a random walk."""
+    walk = machine.rng.normal(0, 0.06, (SERIES, TRIALS)).cumsum(axis=1)
+    return pd.concat(rows(label, 0, machine.times(label, TRIALS, walk), True) for label in LABELS)
+
+
+def against(machine: Machine) -> tuple[pd.DataFrame, pd.DataFrame, float]:
+    """Ten fixed trials, and what `run --against` takes of the same stream, with its rounds."""
+    before = rows("before", 0, machine.times("before", TRIALS))
+    stream = machine.times("after", MOST_TRIALS)
+    taken, rounds = np.full(SERIES, doubt.FIRST_TRIALS), np.ones(SERIES)
+    while True:
+        seen = np.where(np.arange(MOST_TRIALS) < taken[:, None], stream, np.nan)
+        table = pd.concat([before, rows("after", 1, seen)])
+        look = compare_results(read_frame(table, "t"), None, doubt.interim(Rules()))
+        still = doubt.worth_more_trials(look)["test"].astype(str).to_numpy(int)
+        if not len(still := still[taken[still] < MOST_TRIALS]):
+            return pd.concat([before, rows("after", 1, stream[:, :TRIALS])]), table, rounds.mean()
+        taken[still] = np.minimum(2 * taken[still], MOST_TRIALS)
+        rounds[still] += 1
+
+
+def score(table: pd.DataFrame, machine: Machine, rule: str = "auto") -> dict[str, float]:
+    found = shakedown.compare(table, method="auto" if rule == "auto" else "welch")
+    truth = machine.truth[found["test"].astype(int)]
+    alarm = {
+        "auto": found["verdict"] == "regressed",
+        "means differ by 5%": found["change_pct"] >= 5,
+        "Welch at 0.05": (found["p_value"] < 0.05) & (found["ratio"] < 1),
+    }[rule]
+    lost, clear = truth < 1, found["verdict"].isin(["cleared", "minor"])
+    if lost.any():
+        figures = {"found %": 100 * alarm[lost].mean(), "passed %": 100 * clear[lost].mean()}
+    else:
+        figures = {"false alarms": alarm.sum(), "cleared %": 100 * clear.mean()}
+    covered = (found["ratio_low"] <= truth) & (truth <= found["ratio_high"])
+    figures |= {
+        "covered %": 100 * covered.mean(),
+        "trials": (table["label"] == "after").sum() / SERIES,
     }
+    return figures if rule == "auto" else dict(list(figures.items())[:1])
 
 
 def main(comparisons: int) -> None:
-    rng = np.random.default_rng(2018)
-    false_alarms, found = [], []
-    for _ in range(comparisons):
-        unchanged, _ = simulate(rng, with_loss=False)
-        false_alarms.append({rule: len(tests) for rule, tests in alarms(unchanged).items()})
-        changed, losers = simulate(rng, with_loss=True)
-        found.append({rule: len(tests & losers) for rule, tests in alarms(changed).items()})
-    report = {
-        "false alarms a comparison": pd.DataFrame(false_alarms).mean().round(2),
-        "10% losses found (%)": (100 * pd.DataFrame(found).mean() / LOSERS).round(1),
-    }
-    print(pd.DataFrame(report).to_string())
+    rng, scores = np.random.default_rng(2018), defaultdict(list)
+    for losers in [0, LOSERS] * comparisons:
+        machine = Machine(rng, losers)
+        table = in_runs(1)(machine)
+        for rule in ("means differ by 5%", "Welch at 0.05"):
+            scores[rule].append(score(table, machine, rule))
+        scores["one run of ten"].append(score(table, machine))
+        scores["five runs of two"].append(score(in_runs(5)(machine), machine))
+        scores["ten pairs"].append(score(in_pairs(machine), machine))
+        for name, each in (("all", machine), ("quiet", Machine(rng, losers, noisiest=0.03))):
+            fixed, sequential, rounds = against(each)
+            scores[f"{name}: ten fixed"].append(score(fixed, each))
+            scores[f"{name}: --against"].append(score(sequential, each) | {"jobs": rounds})
+    means = pd.DataFrame({name: pd.DataFrame(own).mean() for name, own in scores.items()}).T
+    order = ["false alarms", "cleared %", "found %", "passed %", "covered %", "trials", "jobs"]
+    print(means[order].round(2).to_string(na_rep=""))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 300)

@@ -13,7 +13,10 @@ FIRST_TRIALS = 3
 #: Every look is one more chance of a false verdict, so stopping early takes a surer one.
 _STRICTER = 5
 #: Below this share of the variance, the rest is drift and the baseline's noise.
-_WORTHWHILE = 0.2
+_WORTHWHILE = 0.27
+_MOST_OVER_BASELINE = 2
+#: How many standard errors it roughly takes to rule a loss out, and to be sure of one.
+_TO_CLEAR, _TO_BE_SURE = 1.7, 2.5
 
 
 def interim(rules: Rules) -> Rules:
@@ -29,9 +32,18 @@ def worth_more_trials(look: Comparison) -> pd.DataFrame:
         # A few trials may agree by luck, so they count as no quieter than the baseline's.
         noise = np.fmax(error.new, error.base * before / now)
         reducible = noise > _WORTHWHILE * (noise + error.base + error.drift)
+        # What would be left after endless trials must leave room for some verdict.
+        floor, loss = np.sqrt(error.base + error.drift), -np.log(rows["ratio"].to_numpy())
+        could_clear = _TO_CLEAR * floor < look.rules.margin
+        hopeful = could_clear | (loss + np.sqrt(noise) > _TO_BE_SURE * floor)
+    # Far more trials on one side would catch rare strays that the other's never met.
+    hopeful &= reducible & (now < _MOST_OVER_BASELINE * before)
     undecided = rows["verdict"].isin([Verdict.INCONCLUSIVE.value, Verdict.SUSPECT.value])
     # One failure in three trials may be bad luck or a broken test.
     flaky = (rows["failed_new"] > 0) & (rows["verdict"] != Verdict.FAILED.value) & (before > 0)
     flaky &= now + rows["failed_new"] < before + rows["failed_base"]
     lone = (now == 1) & (before > 1)
-    return rows[(undecided & (reducible | lone)) | flaky]
+    # An alarm must survive more trials, since a few can be slow, and alike, by luck.
+    alarming = (rows["p_value"] <= look.rules.alpha) & (loss > look.rules.margin)
+    unconfirmed = alarming & (now < before) & (reducible | (now <= FIRST_TRIALS))
+    return rows[(undecided & (hopeful | lone)) | unconfirmed | flaky]

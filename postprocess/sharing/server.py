@@ -4,6 +4,7 @@ import base64
 import logging
 import os
 import re
+import ssl
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -79,6 +80,13 @@ def _address(url: str) -> str:
     raise InputError(f"--url {url!r} is not an address; write it as https://HOST:9200")
 
 
+def _trusting(ca_file: Path) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise InputError(f"{ca_file}: holds no certificate; give one in PEM form") from error
+
+
 class Server:
     def __init__(self, url: str, index: str, ca_file: Path | None) -> None:
         self.url, self.index = _address(url), index
@@ -91,7 +99,7 @@ class Server:
             log.warning("%s is not https, so the credentials travel unencrypted", self.url)
         values = [part for value in headers.values() for part in (value, value.split()[-1])]
         self._secrets = [*values, _secret("PASSWORD"), _secret("API_KEY")]
-        trust: dict[str, Any] = {"ca_certs": str(ca_file)} if ca_file else {}
+        trust: dict[str, Any] = {"ssl_context": _trusting(ca_file)} if ca_file else {}
         # The client's own retries do not pause.
         self.client = Elasticsearch(
             self.url, headers=headers, max_retries=0, request_timeout=_TIMEOUT_SECONDS, **trust

@@ -60,7 +60,7 @@ class _Own:
 def across_sites(results: Results, rules: Rules, baseline: str | None = None) -> list[Pooled]:
     """A site's first label is its baseline, and its last the candidate."""
     codes: dict[str, list[_Own]] = defaultdict(list)
-    for site in results.table["site"].unique():
+    for site in sorted(results.table["site"].unique()):
         own = results.where(results.table["site"] == site)
         first = baseline if baseline in own.labels else own.labels[0]
         sides = [first, *[label for label in own.labels if label != first][-1:]]

@@ -12,6 +12,8 @@ DEFAULT = 0.015
 LEAST = 0.005
 #: What is assumed counts as much as this many differences between runs.
 _PRIOR_FREEDOM = 4
+#: Series differ in their drift, so one that is assumed or borrowed is only as sure as this.
+_BORROWED_FREEDOM = 20.0
 #: A series this many standard errors above the others keeps its own estimate.
 _APART = 3
 #: A history must have this many runs for a real step to stand out, and be left out.
@@ -96,7 +98,7 @@ def estimate(scatter: Scatter, tests: Counts) -> tuple[Values, Values]:
     toward the default. The series of one test count as one.
     """
     variance = np.full(len(tests), DEFAULT**2)
-    freedom = np.full(len(tests), np.inf)
+    freedom = np.full(len(tests), _BORROWED_FREEDOM)
     if not len(rows := np.flatnonzero(scatter.freedom)):
         return variance, freedom
     seen = scatter[rows]
@@ -115,5 +117,5 @@ def estimate(scatter: Scatter, tests: Counts) -> tuple[Values, Values]:
     shrunk = np.maximum((own / doubt + prior * pooled) / (1 / doubt + prior), LEAST**2)
     variance[:] = pooled
     variance[rows] = np.where(own > ceiling, own, shrunk)
-    freedom[rows] = np.where(own > ceiling, seen.freedom, np.inf)
+    freedom[rows] = np.where(own > ceiling, seen.freedom, _BORROWED_FREEDOM + seen.freedom)
     return variance, freedom

@@ -19,7 +19,7 @@ _LIMIT_ALPHA = 0.0027
 #: A stray lies this many deviations from its neighbours.
 _STRAY = 4
 #: Gains in the sum of squares, in units of the noise's variance.
-_WORTH_A_LOOK, _BEATS_A_SLOPE, _NEEDS_SLOPES, _DATED_WITHIN = 9, 3, 12, 6
+_WORTH_A_LOOK, _BEATS_A_SLOPE, _NEEDS_SLOPES, _DATED_WITHIN = 9, 7, 12, 6
 _LEAST_NOISE = 1e-3
 _SHORTEST, _SHORTEST_DRIFT, _FEWEST_FOR_LIMITS = 2, 6, 4
 _MAD_OF_DIFFERENCES_TO_SD = 1.4826 / 2**0.5

@@ -4,7 +4,7 @@ import pytest
 
 from support import allocation, around, save, shared_data, side, stored, weekly
 
-NOISE = np.random.default_rng(1).lognormal(0, 0.01, 30)
+NOISE = np.random.default_rng(2).lognormal(0, 0.01, 30)
 FLAT, WEEK = 100 * NOISE, np.arange(30)
 STEP = FLAT * np.where(WEEK >= 20, 1.2, 1)
 

@@ -192,6 +192,15 @@ def test_format_1_still_opens(command):
     assert (rows["ratio"][0], rows["failed_new"][0]) == (pytest.approx(0.8), 1)
     assert [c["after"] for c in rows.attrs["environment_changes"]] == ["6.2"]
 
+    assert shakedown.compare(frozen / "sample.bundle")["ratio"][0] == pytest.approx(0.8)
+    criteria = ["--criteria", frozen / "criteria.yaml", "--store", frozen / "store"]
+    assert [command("accept", label, *criteria).status for label in ("before", "patched")] == [0, 1]
+    weekly = ["history", frozen / "weekly.csv"]
+    assert [command(*weekly, "--store", store).status for store in (frozen / "store", "x")] == [
+        0,
+        1,
+    ]
+
     logged = shakedown.compare(frozen / "Sample.log")
     assert logged.attrs["environment_changes"][0]["key"] == "kernel.release"
     assert (logged["ratio"][0], logged["paired"][0]) == (pytest.approx(0.8), True)

@@ -6,7 +6,7 @@ import pytest
 
 import shakedown
 from slurm import drained, slurm
-from support import SMALL, script
+from support import REFRAME, ROOT, SMALL, script, spawn
 
 PROBES = ["--code", "syscall,small-write"]
 
@@ -118,13 +118,11 @@ def test_a_stability_run_then_references_and_acceptance(command):
     assert (done.status, "exit code 7" in done.out) == (1, True)
 
 
-def test_reframe_holds_shakedowns_own_checks_to_learnt_references(command, pauses, tmp_path):
+def test_plain_reframe_holds_a_check_to_learnt_references(command, pauses):
     command("run", "--variant", paced("before", "echo 0.01"), *pauses, "--trials", 1)
     command("references", "before", "--format", "reframe", "-o", "r.yaml")
-    references = ["-S", f'reference={{"$ref": "{tmp_path}/r.yaml"}}']
-    command(
-        "run", "--variant", paced("after", "echo 0.02"), *pauses, "--trials", 1, "--", *references
-    )
-    (log,) = [f.read_text() for f in Path().rglob("reframe.out") if "FAIL " in f.read_text()]
-    assert "1 failure(s)" in log
-    assert "failed to meet references: time=0.02 s, expected 0.01" in log
+    options = ["-C", ROOT / "config/generic.py", "-c", "own", "-r", "--report-file=r.json"]
+    settings = ["-S", "references=r.yaml", "-S", "trials=1", "-S", "env_vars=PAUSE:0.02"]
+    out = spawn(*options, *settings, "--exec-policy=serial", program=REFRAME).out
+    assert "(1 failure(s)" in out
+    assert "time=0.02 s, expected 0.01" in out

@@ -71,6 +71,8 @@ class Benchmark(rfm.RunOnlyRegressionTest, special=True):  # type: ignore[call-a
     threads = variable(int, value=1, loggable=False)
     #: The program's path on the compute nodes; empty to go by the site's configuration.
     program = variable(str, value="", loggable=False)
+    #: A file of references for ReFrame to hold the medians to, from `shakedown references`.
+    references = variable(str, value="", loggable=False)
     #: Set by `shakedown run`: the file of its order, and which wanted allocation this is.
     order = variable(str, value="", loggable=False)
     slot = variable(int, value=0, loggable=False)
@@ -173,6 +175,11 @@ class Benchmark(rfm.RunOnlyRegressionTest, special=True):  # type: ignore[call-a
     @run_after("init", always_last=True)
     def tag_for_selection(self) -> None:
         self.tags |= {*self.suites, f"code:{self.code}"}
+
+    @run_after("init")
+    def use_references(self) -> None:
+        if self.references:
+            self.reference = {"$ref": str(Path(self.references).absolute())}
 
     @run_after("init", always_last=True)
     def leave_out_needless_cases(self) -> None:

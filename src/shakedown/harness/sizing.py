@@ -28,7 +28,7 @@ def choose_settings(
     is_cluster = not check.is_local() and check.node.cores >= _PRODUCTION_CORES
     chosen = asked or check.site.setting or ("production" if is_cluster else "small")
     check.is_small = chosen == "small"
-    variables = type(check).var_space
+    variables = [name for name in type(check).var_space if name != "variables"]  # Deprecated.
     names = [name for name in variables if isinstance(getattr(check, name, None), Setting)]
     for name in names:
         value = getattr(check, name)

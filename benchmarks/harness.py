@@ -1,0 +1,59 @@
+"""The harness's own cost: 50 trivial checks of ten trials, beside `reframe --repeat 10`.
+
+python benchmarks/harness.py
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from measuring import SHAKEDOWN
+
+CHECKS = 50
+OURS = f"""
+import reframe as rfm
+from shakedown.site_check import Metric, SiteCheck
+
+@rfm.simple_test
+class Trivial(SiteCheck):
+    case = parameter(range({CHECKS}))
+    code, command, right, launched = "trivial", "echo took 1", "took", False
+    metrics = {{"time": Metric(r"took (\\S+)", "s", "lower")}}
+"""
+THEIRS = f"""
+import reframe as rfm, reframe.utility.sanity as sn
+
+@rfm.simple_test
+class Trivial(rfm.RunOnlyRegressionTest):
+    case = parameter(range({CHECKS}))
+    valid_systems = valid_prog_environs = ["*"]
+    executable = "echo took 1"
+
+    @sanity_function
+    def right(self):
+        return sn.assert_found("took", self.stdout)
+
+    @performance_function("s")
+    def time(self):
+        return sn.extractsingle(r"took (\\S+)", self.stdout, 1, float)
+"""
+
+
+def seconds(source: str, *command: object) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "trivial.py").write_text(source)
+        start = time.monotonic()
+        subprocess.run(list(map(str, command)), cwd=folder, check=True, capture_output=True)
+        return time.monotonic() - start
+
+
+if __name__ == "__main__":
+    run = ["run", "--label=x", "--store=store", "--checks=trivial.py", "--code=trivial"]
+    ours = seconds(OURS, SHAKEDOWN, *run)
+    reframe = [Path(sys.executable).with_name("reframe"), "-c", "trivial.py", "-r", "--repeat=10"]
+    print(f"shakedown run: {ours:.1f} s")
+    for policy in ("async", "serial"):
+        theirs = seconds(THEIRS, *reframe, "--report-file=r.json", f"--exec-policy={policy}")
+        print(f"reframe --repeat 10, {policy}: {theirs:.1f} s; ratio {ours / theirs:.2f}")
