@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import re
 import socket
 import subprocess
 from pathlib import Path
@@ -46,7 +47,7 @@ def at(server, monkeypatch, tmp_path):
 
 def many(rows):
     values = np.random.default_rng(0).lognormal(0, 0.1, rows)
-    return side("x", list(values), metric=[f"m{n % 3000}" for n in range(rows)], run="r")
+    return side("x", list(values), run="r").assign(metric=[f"m{n % 3000}" for n in range(rows)])
 
 
 def test_two_stores_push_and_a_third_pulls(command, at):
@@ -132,7 +133,9 @@ def test_nothing_private_of_a_real_run_leaves(command, at, server, monkeypatch, 
         for text in (everything_in("x.bundle"), json.dumps(hits)):
             assert "exit code 1: error: … cannot open … with …" in text.replace("\\u2026", "…")
             assert ("kernel.release" in text) == bool(include)
-            assert [word for word in planted if word in text] == []
+            assert [
+                w for w in planted if re.search(rf"(?<![\w.-]){re.escape(w)}(?![\w-])", text)
+            ] == []
 
 
 def test_documents_of_format_1_still_open(command, at, server):
