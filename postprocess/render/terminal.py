@@ -38,12 +38,11 @@ def show(comparison: Comparison, console: Console, show_all: bool, spread: bool)
 
 
 def _show_section(section: wording.Section, console: Console) -> None:
-    remarks = dict.fromkeys(text for row in section.rows for text in wording.remarks(row))
-    marks = {text: str(number) for number, text in enumerate(remarks, 1)}
-    rows: list[list[str | Text]] = []
-    for row, (verdict, *cells) in zip(section.rows, section.cells, strict=True):
-        own = ",".join(sorted(map(marks.__getitem__, wording.remarks(row)), key=int))
-        rows.append([plain(verdict, _STYLES.get(row.verdict, "")), *cells, own and f"[{own}]"])
+    marks, notes = wording.numbered_remarks(section.rows)
+    rows: list[list[str | Text]] = [
+        [plain(verdict, _STYLES.get(row.verdict, "")), *cells, mark]
+        for row, (verdict, *cells), mark in zip(section.rows, section.cells, marks, strict=True)
+    ]
     if rows:
         print_table(
             console,
@@ -52,7 +51,7 @@ def _show_section(section: wording.Section, console: Console) -> None:
             wrapped={"test", "metric"},
             right={"nodes", "before", "after", "ratio", "n"},
         )
-    for note, mark in marks.items():
-        console.print(plain(f"[{mark}] {note}"))
+    for note in notes:
+        console.print(plain(note))
     if section.folded:
         console.print(plain(f"Not shown: {section.folded} (see --all)."))

@@ -74,6 +74,14 @@ def remarks(row: Row) -> list[str]:
     return list(filter(None, [row.note, *map(FLAGS.__getitem__, row.flags)]))
 
 
+def numbered_remarks(rows: list[Row]) -> tuple[list[str], list[str]]:
+    """Each row's marks, such as `[1,3]`, and the notes that they point to."""
+    texts = dict.fromkeys(text for row in rows for text in remarks(row))
+    numbers = {text: number for number, text in enumerate(texts, 1)}
+    marks = (",".join(map(str, sorted(numbers[text] for text in remarks(row)))) for row in rows)
+    return [own and f"[{own}]" for own in marks], [f"[{n}] {text}" for text, n in numbers.items()]
+
+
 def drift_lines(comparison: Comparison) -> list[str]:
     """Which allowance for drift was used."""
     rows, lines = comparison.rows, []

@@ -27,7 +27,7 @@ from shakedown.postprocess.screening import wording as of_screening
 from shakedown.postprocess.sharing import sites
 from shakedown.text import count, figure, printable
 
-_FEW_FINDINGS, _FEW_CHANGES = 25, 20
+_FEW_FINDINGS, _FEW_CHANGES = 15, 20
 _LIBRARIES = ("hpc-shakedown", "numpy", "scipy", "pandas", "matplotlib")
 
 
@@ -125,16 +125,14 @@ def _sections(contents: Contents, drawings: list[Drawing]) -> list[Section]:
     ]
 
 
-def _verdicts(comparison: Comparison, rows: list[Row], title: str, footnote: str = "") -> Panel:
+def _verdicts(comparison: Comparison, rows: list[Row], notes: list[str], footnote: str) -> Panel:
     names, several = wording.Names(comparison.rows), len(comparison.candidates) > 1
     cells = []
-    for row in rows:
+    for row, note in zip(rows, notes, strict=True):
         verdict, *rest = wording.cells(row, names)
-        cells.append(
-            [verdict, row.candidate if several else "", *rest, ". ".join(wording.remarks(row))]
-        )
+        cells.append([verdict, row.candidate if several else "", *rest, note])
     verdict, *rest = wording.HEADINGS
-    return Panel(title, [verdict, "side", *rest, "note"], cells, 5, footnote, ["note"])
+    return Panel("", [verdict, "side", *rest, "note"], cells, 5, footnote, ["note"])
 
 
 def _findings(comparison: Comparison) -> list[Section]:
@@ -149,7 +147,9 @@ def _findings(comparison: Comparison) -> list[Section]:
         rest = len(rows) - _FEW_FINDINGS
         footnote = f"And {rest:,} more, in the table of every series." if rest > 0 else ""
         if len(rows):
-            table = _verdicts(comparison, each_row(rows.iloc[:_FEW_FINDINGS]), "", footnote)
+            shown = each_row(rows.iloc[:_FEW_FINDINGS])
+            marks, notes = wording.numbered_remarks(shown)
+            table = _verdicts(comparison, shown, marks, "\n".join([*notes, footnote]).strip())
             sections.append(Section(title, (), [table]))
     return sections
 
@@ -181,7 +181,8 @@ def _changes(comparison: Comparison) -> Section:
 
 def _every_series(contents: Contents) -> Panel:
     if comparison := contents.comparison:
-        return _verdicts(comparison, each_row(comparison.rows), "")
+        every = each_row(comparison.rows)
+        return _verdicts(comparison, every, ["; ".join(wording.remarks(r)) for r in every], "")
     names = wording.Names(contents.results.table)
     rows = [
         [

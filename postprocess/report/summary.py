@@ -78,7 +78,7 @@ def _after_comparison(comparison: Comparison) -> Iterator[str]:
         step = f"Settle the doubt about {doubtful}."
         if len(trials):
             more = count(int(trials.median()), "more trial")
-            step += f" Some {more} a side would typically settle {count(len(trials), 'series')}."
+            step += f" For {count(len(trials), 'series')}, about {more} a side should do."
         if len(runs):
             step += f" Only more runs, or interleaving, can settle {count(len(runs), 'series')}."
         yield step

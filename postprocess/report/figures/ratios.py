@@ -11,19 +11,21 @@ from matplotlib.lines import Line2D
 
 from shakedown.postprocess import categories
 from shakedown.postprocess.comparison import Comparison, overview
-from shakedown.postprocess.comparison.verdicts import Verdict
+from shakedown.postprocess.comparison.verdicts import SEVERITY, Verdict
 from shakedown.postprocess.report.figures import canvas
 from shakedown.postprocess.report.figures.canvas import Drawing, label
 from shakedown.postprocess.sharing.sites import OWN, Pooled
 from shakedown.text import count
 
-_MOST_SYSTEMS, _MOST_ROWS, _MOST_SIDES, _ROW_INCHES = 6, 56, len(canvas.MARKS), 0.175
+_MOST_SYSTEMS, _MOST_ROWS, _MOST_SIDES, _ROW_INCHES = 6, 70, len(canvas.MARKS), 0.175
+#: A mean is marked by the worst verdict among its series.
 _KINDS = {
-    "a sure loss of the margin or more": (canvas.VERMILION, "v"),
-    "in doubt": (canvas.ORANGE, "D"),
-    "no such loss": (canvas.BLUE, "o"),
-    "pooled": ("black", "s"),
+    "a series calls for action": (canvas.VERMILION, "v"),
+    "a series is in doubt": (canvas.ORANGE, "D"),
+    "no loss of the margin": (canvas.BLUE, "o"),
 }
+_BLANK = {"facecolor": "#e6e6e6", "linewidth": 0, "pad": 0.5}
+_OF_SITES = {"a site": (canvas.BLUE, "o"), "pooled": ("black", "s")}
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ def _forest(points: Sequence[_Point], marks: dict[str, tuple[str, str]], margin:
         ]
         if bars:
             axes.hlines(*zip(*bars, strict=True), color=colour, linewidth=1.3)
+    for y in (y for y, point in zip(places, points, strict=True) if not point.ratio):
+        axes.text(1, y, "no result", ha="center", va="center", color="#b03a00", size=8, bbox=_BLANK)
     for y in places[starts][1:]:
         axes.axhline(y - 0.8, color="#cccccc", linewidth=0.5, zorder=0.5)
     axes.set_ylim(places[-1] + 0.8, places[0] - 0.8)
@@ -74,11 +78,10 @@ def _forest(points: Sequence[_Point], marks: dict[str, tuple[str, str]], margin:
     return figure
 
 
-def _kind(ratio: float | None, low: float | None, high: float | None, margin: float) -> str:
-    lost, doubtful, fine, _ = _KINDS
-    if ratio is not None and high is not None and high < 1 and ratio <= 1 - margin:
-        return lost
-    return fine if low is not None and low > 1 - margin else doubtful
+def _kind(severity: int) -> str:
+    failing, doubtful, fine = _KINDS
+    doubt = SEVERITY[Verdict.INCONCLUSIVE]
+    return failing if severity < doubt else doubtful if severity == doubt else fine
 
 
 def _means(comparison: Comparison, by: list[str], rows: "np.ndarray") -> pd.DataFrame:
@@ -92,13 +95,14 @@ def _means(comparison: Comparison, by: list[str], rows: "np.ndarray") -> pd.Data
     means = own[by].iloc[first].astype(object).reset_index(drop=True)
     means[["ratio", "low", "high"]] = figures
     means["broken"] = np.bincount(groups, broken).astype(int)
+    severity = categories.lookup(own["verdict"], lambda name: SEVERITY[Verdict(name)], int)
+    means["severity"] = pd.Series(severity).groupby(groups).min()
     return means[means["ratio"].notna() | (means["broken"] > 0)]
 
 
 def _worst_codes(means: pd.DataFrame) -> tuple[list[pd.DataFrame], str]:
     """The rows of as many codes as fit, worst first."""
-    score = means["ratio"].where(means["broken"] == 0, 0)
-    order = score.groupby(means["code"]).min().sort_values(kind="stable").index
+    order = means.sort_values(["severity", "ratio"])["code"].unique()
     chosen: list[pd.DataFrame] = []
     for code in order:
         own = means[means["code"] == code].iloc[:_MOST_ROWS]
@@ -128,7 +132,7 @@ def by_system(comparison: Comparison) -> Iterator[Drawing]:
                 row["code"],
                 "" if pd.isna(row["nodes"]) else count(row["nodes"], "node"),
                 *_figures(row),
-                _kind(*_figures(row), margin),
+                _kind(row["severity"]),
                 row["broken"],
             )
             for each in codes
@@ -173,8 +177,7 @@ def by_site(codes: list[Pooled], margin: float) -> Iterator[Drawing]:
         drawn += 1
         for each in code.sites[:_MOST_ROWS]:
             figures = each.ratio, each.ratio_low, each.ratio_high
-            kind = _kind(*figures, margin)
-            points.append(_Point(code.code, each.site or OWN, *figures, kind, each.broken))
+            points.append(_Point(code.code, each.site or OWN, *figures, "a site", each.broken))
         if code.ratio:
             name = "pooled (they disagree)" if code.disagree else "pooled"
             points.append(
@@ -182,4 +185,4 @@ def by_site(codes: list[Pooled], margin: float) -> Iterator[Drawing]:
             )
     if points:
         caption = "Each site's own ratio, by code." + canvas.left_out(drawn, len(codes), "code")
-        yield Drawing("sites", caption, _forest(points, _KINDS, margin))
+        yield Drawing("sites", caption, _forest(points, _OF_SITES, margin))
