@@ -81,9 +81,9 @@ def _title(contents: Contents) -> str:
     if not (comparison := contents.comparison):
         return contents.results.labels[0]
     others = comparison.candidates
-    sides = others[0] if len(others) == 1 else count(len(others), "patch set")
+    sides = f"“{others[0]}”" if len(others) == 1 else count(len(others), "patch set")
     place = wording.Names(comparison.rows).only_place
-    return f"{sides} against {comparison.baseline}" + (f" on {place}" if place else "")
+    return f"{sides} against “{comparison.baseline}”" + (f" on {place}" if place else "")
 
 
 def _period(first: datetime, last: datetime) -> str:

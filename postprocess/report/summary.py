@@ -38,8 +38,8 @@ def overall(comparison: Comparison) -> Iterator[str]:
         level = f"{100 * (1 - comparison.rules.alpha):g}% interval"
         bounds = wording.interval(mean.ratio_low, mean.ratio_high).replace("-", " to ")
         yield (
-            f"Overall, {mean.candidate} runs at {wording.ratio(mean.ratio)} times the speed of "
-            f"{comparison.baseline}" + (f" ({level}: {bounds})." if bounds else ".")
+            f"Overall, “{mean.candidate}” runs at {wording.ratio(mean.ratio)} times the speed of "
+            f"“{comparison.baseline}”" + (f" ({level}: {bounds})." if bounds else ".")
         )
 
 

@@ -24,7 +24,7 @@ class LammpsMelt(Benchmark, pin_prefix=True):
     #: Unit cells a rank along each axis; a cell holds four atoms.
     cells = setting(small=12, production=20)
     #: Time steps in a trial.
-    steps = setting(small=250, production=500)
+    steps = setting(small=150, production=500)
 
     def arguments(self, layout: Layout) -> list[str]:
         box = {axis: self.cells * n for axis, n in zip("xyz", layout.grid(), strict=True)}

@@ -14,5 +14,5 @@ class SmallWrite(OnFileSystem, ByteCopy, pin_prefix=True):
     suites = ("quick", "maintenance", "acceptance", "llsc")
     target = f"{scratch()}/bytes.dat"
     trial_seconds = 600
-    # A parallel file system takes some 50 microseconds a call, so production is no larger.
-    size = setting(small=1_000_000, production=1_000_000)
+    # A parallel file system takes some 50 microseconds a call, so a million calls are plenty.
+    size = setting(small=300_000, production=1_000_000)

@@ -11,4 +11,4 @@ class Syscall(ByteCopy, pin_prefix=True):
     code = "syscall"
     suites = ("quick", "maintenance", "acceptance", "llsc")
     target = "/dev/null"
-    size = setting(small=2_000_000, production=10_000_000)
+    size = setting(small=800_000, production=10_000_000)

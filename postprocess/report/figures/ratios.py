@@ -139,7 +139,7 @@ def by_system(comparison: Comparison) -> Iterator[Drawing]:
             for _, row in each.iterrows()
         ]
         place = ":".join(filter(None, (site, system)))
-        caption = f"{candidate} over {comparison.baseline}" + (f" on {place}" if place else "")
+        caption = f"“{candidate}” over “{comparison.baseline}”" + (f" on {place}" if place else "")
         caption += ", by code and job size. A mark is the geometric mean of the code's series."
         caption += cut + canvas.left_out(_MOST_SYSTEMS, len(systems), "system")
         name = "-".join(["system", str(number), *re.findall(r"[a-z0-9]+", place.lower())])[:60]
@@ -161,7 +161,7 @@ def patch_sets(comparison: Comparison) -> Iterator[Drawing]:
         for each in codes
         for _, row in each.iterrows()
     ]
-    caption = f"Each patch set over {comparison.baseline}, by code.{cut}"
+    caption = f"Each patch set over “{comparison.baseline}”, by code.{cut}"
     if len(sides) < len(comparison.candidates):
         caption += f" Only the first {len(sides)} patch sets are drawn."
     marks = dict(zip(sides, canvas.MARKS, strict=False))
