@@ -51,6 +51,7 @@ def test_failures_dry_runs_and_missed_references():
 
 def test_a_shifted_row_is_recovered():
     assert list(perflog(line("1"), line("2", name="Net %m=a|b"), line("3"))["value"]) == [1, 2, 3]
+    assert list(perflog(line("1") + "  ")["system"]) == ["demo"]
 
 
 @given(st.data())

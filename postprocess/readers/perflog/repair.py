@@ -38,7 +38,7 @@ class Record:
 
 def parse(text: str, layout: Layout, systems: Collection[str] = ()) -> Record:
     """`systems` are names that the system is likely to have, to settle a doubt."""
-    cells = text.split(layout.delimiter, _MOST_CELLS)
+    cells = text.rstrip(" ").split(layout.delimiter, _MOST_CELLS)
     fixed = len(layout.before) + len(layout.after)
     values = [c.shape.whole.fullmatch for c in layout.group if "perf_value" in c.fields]
     most = (len(cells) - fixed) // len(layout.group) if values else 0
