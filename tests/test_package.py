@@ -1,6 +1,7 @@
 """What holds for the package as a whole: its imports, its exit statuses and its manual."""
 
 import re
+import shlex
 import subprocess
 import sys
 
@@ -67,6 +68,24 @@ def test_the_manual_names_every_option_column_and_key():
     rows = shakedown.compare(both([1], [1]))
     words = set(re.findall(r"[-\w]+", MANUAL))
     assert {*options, *COLUMNS, *rows.columns, *rows.attrs} - words == set()
+
+
+def test_the_manuals_commands_and_links_are_real():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    for page in pages:
+        for line in re.findall(r"(?m)^(?:    )?shakedown (.*)", page.read_text()):
+            name, *words = shlex.split(line, comments=True)
+            command = cli.shakedown.commands[name]
+            command = getattr(command, "commands", {}).get("".join(words[:1]), command)
+            known = {option for parameter in command.params for option in parameter.opts}
+            ours = words[: words.index("--")] if "--" in words else words
+            assert {word for word in ours if word.startswith("-")} <= known, line
+        for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page, file)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
 def test_the_manuals_python_example_runs():

@@ -14,6 +14,7 @@ from shakedown.postprocess.question import Question
 from shakedown.postprocess.screening import MARGIN_PCT, Screening, screen
 from shakedown.postprocess.sharing.sites import Pooled, across_sites
 from shakedown.postprocess.sources import select
+from shakedown.postprocess.stats.peers import FEWEST
 from shakedown.postprocess.store import Store
 from shakedown.postprocess.table import SERIES, Results
 
@@ -89,9 +90,13 @@ def _history(
 def _screening(latest: Results, question: Question) -> Screening | None:
     """Only of a run that went from node to node, not of one that landed on a few by chance."""
     table = latest.table
-    small = table[(table["nodes"].fillna(1) <= 2).to_numpy(bool) & (table["nodelist"] != "")]
-    places = small.groupby(["run", *SERIES], observed=True, dropna=False)["nodelist"].nunique()
-    if len(places) and places.max() >= 3:
+    small = (table["nodes"].fillna(1) <= 2).to_numpy(bool) & (table["nodelist"] != "").to_numpy()
+    # A perflog names no runs; there, a day stands for one.
+    jobs = table.assign(day=table["time"].dt.floor("D").where(table["run"] == ""))
+    groups, _ = categories.number_groups(jobs, ["run", "day", *SERIES[:-1]])
+    places = table["nodelist"].where(small).groupby(groups).nunique().to_numpy()
+    if (screened := places[groups] >= FEWEST).any():
         with suppress(InputError):  # Such as several machines, which `nodes` asks to choose among.
-            return screen(latest, replace(question.rules, margin_pct=MARGIN_PCT), "", {})
+            rules = replace(question.rules, margin_pct=MARGIN_PCT)
+            return screen(latest.where(screened), rules, "", {})
     return None

@@ -28,6 +28,7 @@ _HARMLESS_FACT = re.compile(
 )
 #: A command line that the user typed, which may hold anything.
 _NEVER_SHARED_FACT = "variant.prefix"
+_SECRET_VARIABLE = re.compile(r"(?i)token|secret|passw|credential|_?key$|account")
 _PRIVATE_NAME = re.compile(
     r"(?i)token|secret|passw|credential|api_?key|auth|account|project|(^|[_.])(user(name)?|env|key)"
 )
@@ -48,9 +49,13 @@ class Privacy:
         secrets = {
             value
             for name, value in os.environ.items()
-            if _PRIVATE_NAME.search(name) and len(value) >= (3 if "ACCOUNT" in name else 8)
+            if _SECRET_VARIABLE.search(name) and len(value) >= (3 if "ACCOUNT" in name else 6)
         }
-        self._secrets = sorted(secrets, key=len, reverse=True)
+        # A short one counts only as a whole word: the account `chem` is not in `nwchem`.
+        self._secrets = [
+            re.escape(each) if len(each) >= 12 else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])"
+            for each in sorted(secrets, key=len, reverse=True)
+        ]
         self._nodes: set[str] = set()
         self._labels: dict[str, str] = {}
         self.text = cache(self._text)
@@ -128,7 +133,7 @@ class Privacy:
 
     def _label(self, label: str) -> str:
         """A file's rows are labelled with its path, of which the last part is enough."""
-        is_path = re.fullmatch(_PATH, label)
+        is_path = re.fullmatch(_PATH, label) or ("/" in label and os.path.lexists(label))
         short = self._words(label.rstrip("/").rpartition("/")[2] if is_path else label)
         taken = self._labels.setdefault(short, label) != label
         return self.pseudonym("path", label) if taken or not short else short
@@ -150,7 +155,7 @@ class Privacy:
             return f"{match[1]}={self.pseudonym('anon', match[2])}" if private else match[0]
 
         for secret in self._secrets:
-            text = text.replace(secret, self.pseudonym("anon", secret)) if secret in text else text
+            text = re.sub(secret, lambda match: self.pseudonym("anon", match[0]), text)
         text = re.sub(_PATH, lambda match: self.pseudonym("path", match[0]), text)
         text = re.sub(_ADDRESS, lambda match: self.pseudonym("anon", match[0]), text)
         return _ASSIGNMENT.sub(setting, text)

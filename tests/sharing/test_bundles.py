@@ -64,6 +64,7 @@ def test_private_text_goes_and_different_tests_stay_different(command, monkeypat
     monkeypatch.setenv("USER", "alice")
     monkeypatch.setenv("LOGNAME", "alice")
     monkeypatch.setenv("GITLAB_TOKEN", "glpat-12345678")
+    monkeypatch.setenv("SBATCH_ACCOUNT", "ray")
     settings = ["dir=/lustre/proj 7/x", "dir=~/y", "account=stf007", "t=glpat-12345678", "on=nid7"]
     cells = {"nodelist": "nid7", "allocation": "17.pbs-server", "unit": "MB/s", "metric": "a/b"}
     rows = [both([1], [2], test=f"Io %{setting} %mpi=cray/8.1", **cells) for setting in settings]

@@ -118,7 +118,7 @@ def ratio_axis(
     line(1, color=GREY, linewidth=0.7, zorder=1)
     (axes.set_ylim if upright else axes.set_xlim)(low, high)
     axis = axes.yaxis if upright else axes.xaxis
-    axis.set_major_locator(MaxNLocator(4 if upright else 8, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(5 if upright else 8, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.4g}"))
     return low, high
 

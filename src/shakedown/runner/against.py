@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from glob import escape
 
 from shakedown.allocation import Allocation
+from shakedown.errors import InputError
 from shakedown.harness.order import Wanted
 from shakedown.postprocess.comparison import Comparison
 from shakedown.postprocess.comparison.doubt import interim, worth_more_trials
@@ -41,6 +42,8 @@ class Pursuit:
 def pursue(run: Run, baseline: str, rules: Rules, budget: Budget) -> Pursuit:
     """The first round always runs whole: without it there is no verdict to doubt."""
     deadline = time.monotonic() + budget.seconds
+    if (held := run.store.load(baseline)) and not (held.table["site"] == "").any():
+        raise InputError(f"{baseline!r} is another site's; repeat it with --like, then see `sites`")
     run.round(run.request.order.wanted)
     rounds, stopped, outcome = 1, "trouble", run.outcome
     if outcome.troubles or not outcome.allocations:

@@ -37,8 +37,14 @@ def keep_loaded(run: Run, seconds: float) -> Stability:
         copies = max(1, math.ceil(_FILLS_A_ROUND * usable / sum(plan.nodes for plan in plans)))
     start, rounds = time.monotonic(), 0
     while time.monotonic() < start + seconds and not outcome.troubles:
+        earlier = len(outcome.allocations)
         run.round([job.wanted for job in run.runnable] * copies, start + seconds)
         rounds += 1
+        began = (
+            t.exit_code is not None for each in outcome.allocations[earlier:] for t in each.trials
+        )
+        if time.monotonic() < start + seconds and not outcome.troubles and not any(began):
+            outcome.troubles.append("no job of a round started, so the stability run ends early")
 
     spent = time.monotonic() - start
     trials = [trial for each in outcome.allocations for trial in each.trials]
