@@ -31,8 +31,8 @@ def test_shares_add_up_with_an_interval(command, workload):
     options = ["--share", "gtc:write=5%,lammps=50%", "--node-hours", "1e6"]
     found = impact(command, workload, *options)
     assert (found["loss_pct"], found["node_hours"]) == pytest.approx((12, 120_000))
-    # Drift of 1.5% on each side, through 3% and 40% of the time.
-    reach = 1.96 * 0.015 * 2**0.5 * 43
+    # Drift of 1.5% on each side, on 20 degrees of freedom, through 3% and 40% of the time.
+    reach = 2.086 * 0.015 * 2**0.5 * 43
     assert found["loss_pct_high"] - found["loss_pct"] == pytest.approx(reach, rel=0.03)
     assert "120,000 (102," in command("impact", workload, *options).out
 

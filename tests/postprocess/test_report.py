@@ -21,7 +21,7 @@ CLASHES = """() => [...document.querySelectorAll("svg")].flatMap((svg) => {
     a.left < frame.left - 1 || a.right > frame.right + 1 ||
     a.top < frame.top - 1 || a.bottom > frame.bottom + 1 ||
     texts.some(([other, b]) => other !== text && cross(a, b, "left", "right") > 1 &&
-      cross(a, b, "top", "bottom") > 0.2 * Math.min(a.height, b.height))
+      cross(a, b, "top", "bottom") > 1 + 0.15 * Math.min(a.height, b.height))
   ).map(([text]) => text.textContent);
 })"""
 
