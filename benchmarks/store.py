@@ -12,7 +12,7 @@ from measuring import SHAKEDOWN, cost
 from shakedown.postprocess.readers.tidy import read_frame
 from shakedown.postprocess.store import Store
 
-TESTS = 4
+TESTS = 2
 
 
 def add(store: Store, label: str, day: int) -> None:

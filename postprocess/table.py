@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from shakedown.postprocess import categories
+from shakedown.postprocess import categories, memory
 
 TIME = "datetime64[us, UTC]"
 
@@ -109,11 +109,17 @@ def stack(tables: list[pd.DataFrame]) -> pd.DataFrame:
     rows = sum(map(len, tables))
     parts = {name: [table[name] for table in tables] for name in _filled(tables) if tables}
     tables.clear()
-    return conform({name: _joined(name, parts.pop(name)) for name in list(parts)}, rows)
+    columns = {}
+    for name in list(parts):
+        memory.release_after(rows)
+        columns[name] = _joined(name, parts.pop(name))
+    return conform(columns, rows)
 
 
 def _joined(name: str, columns: "list[pd.Series[Any]]") -> Any:
-    return categories.joined(columns) if name in _CATEGORICAL else pd.concat(columns)
+    if name in _CATEGORICAL:
+        return categories.joined(columns)
+    return pd.concat(columns, ignore_index=True)
 
 
 def without(table: pd.DataFrame, *names: str) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shakedown.errors import InputError
-from shakedown.postprocess import categories, units
+from shakedown.postprocess import categories, memory, units
 from shakedown.postprocess.comparison.rules import Rules
 from shakedown.postprocess.stats.arrays import Counts, Mask, Values
 from shakedown.postprocess.table import FAIL, PLACE, SERIES
@@ -81,6 +81,7 @@ def describe_test(row: "Mapping[str, Any] | pd.Series[Any]") -> str:
 
 
 def find_series(table: pd.DataFrame, baseline: str, rules: Rules) -> Series:
+    memory.release_after(len(table))
     of_row, first = categories.number_groups(table, SERIES)
     frame = pd.DataFrame({name: table[name].array.take(first) for name in SERIES})
     test, _ = categories.number_groups(frame, SERIES[:-1])

@@ -46,6 +46,7 @@ _IDENTITY += ["mean", "sd", "n"]
 def documents(pieces: Iterable[Piece]) -> Iterator[tuple[str, Document]]:
     """Each with its id, which depends on nothing but what it says."""
     origin, dated, undated = None, _Repeats(), _Repeats()
+    sent = set()
     for piece in pieces:
         if piece.origin != origin:
             origin, dated = piece.origin, _Repeats()
@@ -54,8 +55,10 @@ def documents(pieces: Iterable[Piece]) -> Iterator[tuple[str, Document]]:
         for state in piece.results.fingerprints:
             fields = asdict(state)
             facts = [{"key": key, "value": value} for key, value in fields.pop("facts").items()]
-            name = _digest(list(fields.values())).hex()
-            yield f"fingerprint-{name}", _document(FINGERPRINT, **fields, facts=facts)
+            # A test may have had several jobs on the same nodes in one run.
+            if (name := _digest(list(fields.values())).hex()) not in sent:
+                sent.add(name)
+                yield f"fingerprint-{name}", _document(FINGERPRINT, **fields, facts=facts)
         yield from _measurements(piece.results.table, dated, undated)
 
 

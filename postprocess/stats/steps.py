@@ -19,10 +19,11 @@ _LIMIT_ALPHA = 0.0027
 #: A stray lies this many deviations from its neighbours.
 _STRAY = 4
 #: Gains in the sum of squares, in units of the noise's variance.
-_WORTH_A_LOOK, _BEATS_A_SLOPE, _NEEDS_SLOPES, _DATED_WITHIN = 9, 7, 12, 6
+_WORTH_A_LOOK, _BEATS_A_SLOPE, _NEEDS_SLOPES, _DATED_WITHIN = 9, 5, 16, 6
 _LEAST_NOISE = 1e-3
 _SHORTEST, _SHORTEST_DRIFT, _FEWEST_FOR_LIMITS = 2, 6, 4
-_MAD_OF_DIFFERENCES_TO_SD = 1.4826 / 2**0.5
+#: In median moves: about three and a half deviations.
+_ORDINARY_MOVE = 5
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,7 @@ class _Sums:
 def trace(times: Values, levels: Values) -> Course:
     """`levels` are logarithms, or otherwise scaled so that 0.01 is one per cent."""
     centre = float(np.median(levels))
-    moved = np.abs(np.diff(levels))
-    noise = max(_MAD_OF_DIFFERENCES_TO_SD * np.median(moved) if len(moved) else 0, _LEAST_NOISE)
+    noise = _noise(levels)
     strays = _strays(levels, _STRAY * noise)
     kept, x = np.flatnonzero(~strays), (times - times[0]) / (np.ptp(times) or 1)
     sums = _Sums(x[kept], levels[kept] - centre)
@@ -120,6 +120,14 @@ def trace(times: Values, levels: Values) -> Course:
     ]
     limits = _limits(sums, edges[-2], len(kept) - (not strays[-1]), x[-1], drift is not None)
     return Course(placed, strays, fitted, limits and (limits[0] + centre, limits[1] + centre))
+
+
+def _noise(levels: Values) -> float:
+    """Of one run, from the moves between neighbours, less those that steps and strays make."""
+    if not len(moved := np.abs(np.diff(levels))):
+        return _LEAST_NOISE
+    ordinary = moved[moved <= _ORDINARY_MOVE * np.median(moved)]
+    return max(float(np.sqrt(np.mean(ordinary**2) / 2)), _LEAST_NOISE)
 
 
 def _strays(levels: Values, far: float) -> Mask:

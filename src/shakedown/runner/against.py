@@ -19,7 +19,7 @@ from shakedown.text import count
 MOST_TRIALS = 100
 
 STOPS = {
-    "decided": "every series is decided, or beyond what more trials could decide",
+    "decided": "more trials on this side alone would decide nothing further",
     "budget": "the budget is spent",
     "trouble": "the run is not whole",
 }

@@ -81,8 +81,11 @@ class Session:
     def cancel(self) -> None:
         """Have ReFrame cancel its jobs, and wait for that."""
         self._process.terminate()
-        if not self.finished(_CANCEL_SECONDS):
-            self._process.kill()
+        # It cancels them one by one, and logs each: only silence means that it is stuck.
+        logged = self.log.stat().st_size
+        while not self.finished(_CANCEL_SECONDS):
+            if logged == (logged := self.log.stat().st_size):
+                self._process.kill()
 
     def jobs(self) -> list[Job]:
         """Those that have been planned so far, in that order."""

@@ -46,7 +46,7 @@ def keep_loaded(run: Run, seconds: float) -> Stability:
         if time.monotonic() < start + seconds and not outcome.troubles and not any(began):
             outcome.troubles.append("no job of a round started, so the stability run ends early")
 
-    spent = time.monotonic() - start
+    spent = min(time.monotonic() - start, seconds)
     trials = [trial for each in outcome.allocations for trial in each.trials]
     if not trials and not outcome.troubles:
         outcome.troubles.append("no trial finished in that time; give a longer --duration")
