@@ -70,7 +70,7 @@ class Logs:
         )
 
 
-def measure(name: str, logs: Logs, repeats: int = 5) -> Cost:
+def measure(name: str, logs: Logs, repeats: int = 3) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         logs.write(root)
@@ -96,7 +96,7 @@ def main() -> None:
     if "--large" in sys.argv:
         larger["ten times the rows"] = replace(usual, days=1250)
     for name, logs in larger.items():
-        grown = measure(name, logs, repeats=2)
+        grown = measure(name, logs, repeats=1 if logs.days > usual.days else 3)
         times = (f"{ours / first:.1f}" for ours, first in zip(grown, base, strict=True))
         print("  {} times the first line's CPU, {} times its memory".format(*times))
     with tempfile.TemporaryDirectory() as folder:

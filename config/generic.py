@@ -30,5 +30,5 @@ site_configuration = {
     # ReFrame shares the cores with the job. Its debug log makes each poll dear; without it,
     # two polls a second cost little and notice the end of a job promptly.
     "logging": [{"level": "info", "handlers": [], "target_systems": ["generic"]}],
-    "general": [{"poll_rate_min": 2, "poll_rate_max": 2, "target_systems": ["generic"]}],
+    "general": [{"poll_rate_min": 2, "poll_rate_max": 10, "target_systems": ["generic"]}],
 }

@@ -111,7 +111,8 @@ def stack(tables: list[pd.DataFrame]) -> pd.DataFrame:
     tables.clear()
     columns = {}
     for name in list(parts):
-        memory.release_after(rows)
+        if name not in _CATEGORICAL:
+            memory.release_after(rows)
         columns[name] = _joined(name, parts.pop(name))
     return conform(columns, rows)
 

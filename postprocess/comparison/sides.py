@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from shakedown.postprocess import categories, memory
+from shakedown.postprocess import categories
 from shakedown.postprocess.comparison.runs import order_by_run
 from shakedown.postprocess.comparison.series import Series
 from shakedown.postprocess.stats import drift, levels
@@ -59,7 +59,6 @@ def has_only_positive_values(table: pd.DataFrame, series: Series) -> Mask:
 
 
 def find_side(table: pd.DataFrame, label: str, series: Series, logged: Mask, best: bool) -> Side:
-    memory.release_after(len(table))
     own = categories.lookup(table["label"], label.__eq__)
 
     def count(rows: Mask) -> Values:

@@ -16,7 +16,6 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from shakedown.postprocess import memory
 from shakedown.postprocess.merging import distinct
 from shakedown.postprocess.readers import cases as interpreting
 from shakedown.postprocess.readers import naming
@@ -25,7 +24,7 @@ from shakedown.postprocess.table import Fingerprint, Results, stack, without
 
 log = logging.getLogger(__name__)
 
-_BATCH_ROWS = 60_000
+_BATCH_ROWS = 100_000
 #: Cases that come one by one are Python objects, and far larger.
 _BATCH_SINGLES = 10_000
 _WARNINGS_A_FILE = 100
@@ -108,7 +107,6 @@ class Gathering:
         batches = self._batches + ([Batch.of(self._singles)] if self._singles else [])
         self._batches, self._singles, self._waiting = [], [], 0
         if batches:
-            memory.release_after(sum(len(batch.figures["case"]) for batch in batches))
             self._keep(
                 *interpreting.tabulate(
                     Batch.join(batches),
