@@ -28,7 +28,7 @@ site_configuration = {
         }
     ],
     # ReFrame shares the cores with the job. Its debug log makes each poll dear; without it,
-    # two polls a second cost little and notice the end of a job promptly.
+    # polls cost little. They slow from ten a second to two as a job goes on.
     "logging": [{"level": "info", "handlers": [], "target_systems": ["generic"]}],
     "general": [{"poll_rate_min": 2, "poll_rate_max": 10, "target_systems": ["generic"]}],
 }

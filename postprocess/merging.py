@@ -38,6 +38,10 @@ def combine(parts: Iterable[Results]) -> Results:
         tables += [part.table] if len(part.table) else []
         fingerprints += part.fingerprints
         del part  # Or `stack` could not free it.
+    labels = [label for table in tables for label in categories.names(table["label"])]
+    if len(tables) > 1 and len(set(labels) - {""}) == len(labels):
+        # No trial can be in two parts that share no label.
+        return Results(stack(tables), list(dict.fromkeys(fingerprints)))
     origins = np.repeat(np.arange(len(tables), dtype=np.int32), list(map(len, tables)))
     return distinct(Results(stack(tables), fingerprints), origins)
 
