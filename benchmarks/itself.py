@@ -16,6 +16,7 @@ if __name__ == "__main__":
     for _ in range(20):
         with tempfile.TemporaryDirectory() as folder:
             run = ["run", "--variant=a=", "--variant=b=", "--code=syscall", "--store=store"]
+            run += ["--", "-S", "size=200000"]
             subprocess.run([SHAKEDOWN, *run], cwd=folder, check=True, capture_output=True)
             verdicts.update(shakedown.compare("a", "b", store=f"{folder}/store")["verdict"])
     print(dict(verdicts))

@@ -24,7 +24,8 @@ def answers(contents: Contents) -> list[tuple[str, str]]:
     if acceptance := contents.acceptance:
         found.append((of_acceptance.answer(acceptance), GOOD if acceptance.accepted else BAD))
     if screening := contents.screening:
-        found.append((of_screening.answer(screening), BAD if screening.suspects else GOOD))
+        unsure = DOUBT if any(group.obstacle for group in screening.groups) else GOOD
+        found.append((of_screening.answer(screening), BAD if screening.suspects else unsure))
     if (history := contents.history) and (history.alarming or not found):
         found.append(
             (f"Over time: {of_history.answer(history)}", BAD if history.alarming else GOOD)

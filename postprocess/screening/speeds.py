@@ -16,6 +16,7 @@ from shakedown.postprocess.stats.arrays import Values
 
 #: The chance that a healthy machine has any node named.
 _ALPHA = 0.01
+_TOO_SLOW_TO_CLEAR = 0.1
 _VARIANCE_OF_A_MEDIAN = np.pi / 2
 
 
@@ -39,7 +40,7 @@ class Group:
     name: Named
     kind: str
     nodelists: list[str]
-    #: Performance over the median. None if nothing can be said, and then why.
+    #: Performance over the median. None if there is none; and why there is no verdict, if so.
     ratios: Values | None
     obstacle: str = ""
 
@@ -78,9 +79,11 @@ def find_slow(
             continue
         factors = np.clip(values / usual, 1e-9, 1e9)
         ratios = factors if name.better == "higher" else 1 / factors
-        groups.append(Group(name, kind, nodelists, ratios))
         noise = (own["var"] / own["count"]).fillna(0).median() / usual**2 * _VARIANCE_OF_A_MEDIAN
         named = peers.surely_below(np.log(ratios), noise, _ALPHA / alike.ngroups)
+        if (unsure := ratios[~named].min()) <= 1 - max(_TOO_SLOW_TO_CLEAR, rules.margin):
+            obstacle = f"too noisy to be sure of a loss of {1 - unsure:.0%}; run more trials"
+        groups.append(Group(name, kind, nodelists, ratios, obstacle))
         found = [
             Slow(
                 **vars(name),

@@ -16,7 +16,9 @@ _ASSUMED_SPREAD, _ASSUMED_FREEDOM = 0.015, 4
 def surely_below(logs: Values, noise: float, alpha: float) -> Mask:
     """`logs` are of performance over the median. `noise` is the variance of one of them that its
     trials show, and `alpha` the chance that a healthy group has any member named."""
-    usual = logs[np.abs(logs) <= _FAR * _MAD_TO_SD * np.median(np.abs(logs))]
+    # In a small group the worst would hide behind the spread that it adds itself.
+    others = np.sort(logs)[1:]
+    usual = others[np.abs(others) <= _FAR * _MAD_TO_SD * np.median(np.abs(logs))]
     freedom = len(usual) - 1 + _ASSUMED_FREEDOM
     squares = usual.var() * len(usual) + _ASSUMED_FREEDOM * (_ASSUMED_SPREAD**2 + noise)
     spread = np.sqrt(max(squares / freedom, noise) * (1 + 1 / len(usual)))

@@ -34,7 +34,7 @@ def test_shares_add_up_with_an_interval(command, workload):
     # Drift of 1.5% on each side, on 20 degrees of freedom, through 3% and 40% of the time.
     reach = 2.086 * 0.015 * 2**0.5 * 43
     assert found["loss_pct_high"] - found["loss_pct"] == pytest.approx(reach, rel=0.03)
-    assert "120,000 (102," in command("impact", workload, *options).out
+    assert "120,000 (100," in command("impact", workload, *options).out
 
 
 def test_what_broke_is_not_priced_in_silence(command, workload):

@@ -70,6 +70,14 @@ def test_a_ring_of_pairs_tells_a_slow_node_from_a_slow_link(command):
     assert [each["node"] for each in found["slow_pairs"]] == ["n[12-13]"]
 
 
+def test_the_worst_of_a_few_noisy_nodes_cannot_hide_or_be_cleared(command):
+    def four(*rates):
+        return save("t.csv", side("x", list(rates), unit="1/s", nodelist=["a", "b", "c", "d"]))
+
+    assert nodes(command, four(1115, 570, 131, 689))["nodelist"] == "c"
+    assert "too noisy to be sure" in command("nodes", four(1115, 570, 400, 689)).words
+
+
 def test_too_little_is_no_all_clear(command):
     assert "no verdict" in command("nodes", save("t.csv", machine(2))).out
     assert "--each-node" in command("nodes", save("t.csv", side("x", [1, 2]))).err

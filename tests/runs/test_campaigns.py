@@ -79,12 +79,12 @@ def test_options_that_cannot_work(command, arguments, message):
 @pytest.mark.usefixtures("cluster")
 def test_a_node_that_is_really_slowed_is_found(command):
     # The four nodes share this machine's cores. On n3 a rival takes most of the trial's.
-    rivals = 'for i in 1 2 3 4; do (while :; do :; done) & rivals="$rivals $!"; done'
+    rivals = 'for i in 1 2 3 4 5 6 7 8 9; do (while :; do :; done) & rivals="$rivals $!"; done'
     body = f'taskset -pc 0 $$ >/dev/null; [ $SLURMD_NODENAME = n3 ] && {rivals}; "$@"'
     slow = script(Path("slow.sh"), f'{body}; code=$?; [ -z "$rivals" ] || kill $rivals; exit $code')
-    options = ["--code", "syscall", "--each-node", "--", "-S", "size=200000"]
+    options = ["--code", "syscall", "--each-node", "--", "-S", "size=150000"]
     assert command("run", "--variant", f"x=./{slow}", *options).status == 0
-    worst = command("nodes", "x", "--margin", "50%", "--format", "json").json
+    worst = command("nodes", "x", "--margin", "70%", "--format", "json").json
     assert (worst["nodes"], worst["nodelist"]) == (4, "n3")
     assert slurm("scontrol", "show", "hostnames", worst["nodelist"]) == ["n3"]
 
