@@ -10,10 +10,8 @@ lint:
 
 tests:
   stage: test
-  variables:
-    PYTEST_ADDOPTS: --junitxml=build/junit.xml
   script: [.ci/run]
   artifacts:
     when: always
     reports:
-      junit: build/junit.xml
+      junit: build/junit-*.xml

@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+# These may share the machine. The others measure real programs, so they run one at a time.
+UNTIMED := tests/sharing tests/runs/test_templates.py tests/runs/test_selection.py \
+	tests/postprocess tests/harness tests/test_package.py
 
 .PHONY: demo test lint typecheck lock
 
@@ -9,7 +12,8 @@ demo: $(READY)
 
 test: lint typecheck
 	$(BIN)/python tests/provide.py
-	$(BIN)/pytest
+	$(BIN)/pytest $(UNTIMED) --numprocesses 2 --dist loadfile --junitxml build/junit-untimed.xml
+	$(BIN)/pytest $(UNTIMED:%=--ignore %) --junitxml build/junit-timed.xml
 
 lint: $(READY)
 	$(BIN)/ruff check .

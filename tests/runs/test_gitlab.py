@@ -52,4 +52,4 @@ def test_a_sites_pipeline_gates_on_the_comparison(tmp_path):
     assert "Action needed: 1 failed" in done.out
     artifacts = project / ".gitlab-ci-local" / "artifacts" / "shakedown-regression"
     assert 'type="failed"' in (artifacts / "shakedown.xml").read_text()
-    assert "exit code 9" in (artifacts / "shakedown.md").read_text()
+    assert "exit code 9" in (artifacts / "shakedown.html").read_text()
