@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 # These may share the machine. The others measure real programs, so they run one at a time.
-UNTIMED := tests/sharing tests/runs/test_templates.py tests/runs/test_selection.py \
+UNTIMED := tests/sharing $(patsubst %,tests/runs/test_%.py,slurm templates selection own_code demo) \
 	tests/postprocess tests/harness tests/test_package.py
 
 .PHONY: demo test lint typecheck lock
