@@ -35,6 +35,17 @@ class Change:
     after: str | None
 
 
+@dataclass(frozen=True)
+class Difference:
+    """Its fields are JSON keys: never rename one."""
+
+    nodelist: str
+    key: str
+    value: str | None
+    #: What most of the nodes that it is set beside have.
+    others: str | None
+
+
 def changes(fingerprints: Sequence[Fingerprint], baseline: str, label: str) -> list[Change] | None:
     """The likeliest causes first; None if no test has a fingerprint on both sides."""
     base, new = (_by_place(f for f in fingerprints if f.label == s) for s in (baseline, label))

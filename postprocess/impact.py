@@ -9,7 +9,7 @@ import pandas as pd
 from shakedown.errors import InputError
 from shakedown.postprocess import categories
 from shakedown.postprocess.comparison import Comparison, overview
-from shakedown.postprocess.comparison.verdicts import Verdict
+from shakedown.postprocess.comparison.verdicts import BROKEN
 from shakedown.postprocess.panel import Panel
 from shakedown.postprocess.render.wording import ratio
 from shakedown.postprocess.sources import matches
@@ -73,7 +73,7 @@ def of_comparison(
         part, first = categories.number_groups(pd.DataFrame({"c": overview.codes_of(rows)}), ["c"])
         shares = dict.fromkeys(overview.codes_of(rows).take(first), 100 / len(first))
     size, fractions = len(shares), np.array(list(shares.values())) / 100
-    broken = rows["verdict"].isin([Verdict.FAILED.value, Verdict.MISSING.value]).to_numpy()
+    broken = rows["verdict"].isin(BROKEN).to_numpy()
     ratios, impacts = rows["ratio"].to_numpy(), []
     for candidate in comparison.candidates:
         own = (rows["candidate"] == candidate).to_numpy() & (part >= 0)

@@ -35,6 +35,8 @@ class Verdict(str, Enum):
 
 
 SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
+#: The verdicts, as the rows spell them, of a series that no longer gives a result.
+BROKEN = (Verdict.FAILED.value, Verdict.MISSING.value)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from shakedown.errors import InputError
 from shakedown.nodelists import expand, fold
 from shakedown.postprocess import categories
 from shakedown.postprocess.comparison.rules import Rules
+from shakedown.postprocess.fingerprints import Difference
 from shakedown.postprocess.render.wording import Names
-from shakedown.postprocess.screening.kinds import Difference, differences, kinds_of
+from shakedown.postprocess.screening.kinds import differences, kinds_of
 from shakedown.postprocess.screening.speeds import Group, Slow, find_slow
 from shakedown.postprocess.table import FAIL, PLACE, Results, take
 from shakedown.text import some

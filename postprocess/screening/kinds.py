@@ -2,22 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from shakedown.nodelists import expand, fold
-from shakedown.postprocess.fingerprints import rank
+from shakedown.postprocess.fingerprints import Difference, rank
 from shakedown.postprocess.table import Fingerprint
-
-
-@dataclass(frozen=True)
-class Difference:
-    """Its fields are JSON keys: never rename one."""
-
-    nodelist: str
-    key: str
-    value: str | None
-    #: What most nodes of the kind have.
-    others: str | None
 
 
 def kinds_of(fingerprints: Sequence[Fingerprint], given: Mapping[str, str]) -> dict[str, str]:

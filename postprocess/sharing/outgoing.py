@@ -69,9 +69,9 @@ class Outgoing:
 
     def __iter__(self) -> Iterator[Piece]:
         for name in self._offer.sources:
-            rows, foreign = 0, set()
+            rows, foreign, is_label = 0, set(), self._store.may_hold(name)
             for origin, results in self._pieces(name):
-                if self._store.may_hold(name):
+                if is_label:
                     own = results.table["site"].isin(["", self.site]).to_numpy()
                     foreign |= set(results.table["site"][~own].unique())
                     states = [f for f in results.fingerprints if f.site in ("", self.site)]

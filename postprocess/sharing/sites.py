@@ -10,7 +10,7 @@ import pandas as pd
 from shakedown.errors import InputError
 from shakedown.postprocess.comparison import Comparison, compare_results, overview
 from shakedown.postprocess.comparison.rules import Rules
-from shakedown.postprocess.comparison.verdicts import Verdict
+from shakedown.postprocess.comparison.verdicts import BROKEN
 from shakedown.postprocess.panel import Panel
 from shakedown.postprocess.render.wording import interval, ratio
 from shakedown.postprocess.stats import consensus, pooling
@@ -95,7 +95,7 @@ def _own(site: str, code: str, comparison: Comparison, at: "np.ndarray", results
             mean = pooling.weighted_sum(logs, weights, error[used], tests, one[used])
             figures = np.exp([mean.value, *mean.bounds(comparison.rules.alpha)])[:, 0].tolist()
         estimate = mean.value[0], mean.error[0], mean.freedom[0]
-    broken = int(rows["verdict"].isin([Verdict.FAILED.value, Verdict.MISSING.value]).sum())
+    broken = int(rows["verdict"].isin(BROKEN).sum())
     labels = comparison.baseline, comparison.candidates[0]
     known = (value if np.isfinite(value) else None for value in figures)
 

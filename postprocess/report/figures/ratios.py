@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from shakedown.postprocess import categories
 from shakedown.postprocess.comparison import Comparison, overview
-from shakedown.postprocess.comparison.verdicts import SEVERITY, Verdict
+from shakedown.postprocess.comparison.verdicts import BROKEN, SEVERITY, Verdict
 from shakedown.postprocess.report.figures import canvas
 from shakedown.postprocess.report.figures.canvas import Drawing, label
 from shakedown.postprocess.sharing.sites import OWN, Pooled
@@ -91,7 +91,7 @@ def _means(comparison: Comparison, by: list[str], rows: "np.ndarray") -> pd.Data
     error = comparison.errors["ratio"][rows]
     with np.errstate(all="ignore"):
         _, figures = overview.geometric(own, "ratio", error, groups, comparison.rules.alpha)
-    broken = own["verdict"].isin([Verdict.FAILED.value, Verdict.MISSING.value])
+    broken = own["verdict"].isin(BROKEN)
     means = own[by].iloc[first].astype(object).reset_index(drop=True)
     means[["ratio", "low", "high"]] = figures
     means["broken"] = np.bincount(groups, broken).astype(int)

@@ -1,20 +1,8 @@
 """The nodes of an allocation whose fingerprint is not that of the rest."""
 
-from dataclasses import dataclass
-
 from shakedown.allocation import Allocation, NodeState
 from shakedown.nodelists import expand, fold
-
-
-@dataclass(frozen=True)
-class Difference:
-    """Its fields are JSON keys: never rename one."""
-
-    nodelist: str
-    key: str
-    value: str | None
-    #: What the largest group of like nodes has.
-    others: str | None
+from shakedown.postprocess.fingerprints import Difference
 
 
 def differences(allocations: list[Allocation]) -> list[Difference]:
