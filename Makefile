@@ -5,27 +5,26 @@ READY := .venv/ready
 UNTIMED := tests/sharing $(patsubst %,tests/runs/test_%.py,slurm templates selection own_code demo) \
 	tests/postprocess tests/harness tests/test_package.py
 
-.PHONY: demo test lint typecheck lock
+.PHONY: demo quick test lint typecheck lock
 
 demo: $(READY)
 	$(BIN)/shakedown demo --install
 
-test: lint typecheck
+quick: lint typecheck
+	$(BIN)/pytest -m "not programs" --numprocesses 2 --dist worksteal --junitxml build/junit-quick.xml
+
+test: quick
 	$(BIN)/python tests/provide.py
-	$(BIN)/pytest $(UNTIMED) --numprocesses 2 --dist loadfile --junitxml build/junit-untimed.xml
-	$(BIN)/pytest $(UNTIMED:%=--ignore %) --junitxml build/junit-timed.xml
+	$(BIN)/pytest -m programs $(UNTIMED) --numprocesses 2 --dist loadfile --junitxml build/junit-untimed.xml
+	$(BIN)/pytest -m programs $(UNTIMED:%=--ignore %) --junitxml build/junit-timed.xml
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 
-# mypy does not follow the mapping of folders to packages, so it checks an installed copy.
-# `build` makes the wheel from the sdist, where no deleted file can linger.
 typecheck: $(READY)
-	rm -rf build/typecheck
-	$(BIN)/python -m build -qq --no-isolation --outdir build/typecheck/dist
-	$(BIN)/pip install --quiet --no-deps --target build/typecheck/site build/typecheck/dist/*.whl
-	$(BIN)/mypy $$(find build/typecheck/site/shakedown -name '*.py')
+	$(BIN)/mypy
 
 lock: $(READY)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate \

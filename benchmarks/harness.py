@@ -14,7 +14,8 @@ from measuring import SHAKEDOWN
 CHECKS = 50
 OURS = f"""
 import reframe as rfm
-from shakedown.site_check import Metric, SiteCheck
+from shakedown.site_check import Metric
+from shakedown.site_check import SiteCheck
 
 @rfm.simple_test
 class Trivial(SiteCheck):
@@ -42,10 +43,10 @@ class Trivial(rfm.RunOnlyRegressionTest):
 
 
 def seconds(source: str, *command: object) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "trivial.py").write_text(source)
+    with tempfile.TemporaryDirectory() as directory:
+        Path(directory, "trivial.py").write_text(source)
         start = time.monotonic()
-        subprocess.run(list(map(str, command)), cwd=folder, check=True, capture_output=True)
+        subprocess.run(list(map(str, command)), cwd=directory, check=True, capture_output=True)
         return time.monotonic() - start
 
 

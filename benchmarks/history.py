@@ -36,10 +36,10 @@ def table(values: np.ndarray) -> pd.DataFrame:
     )
 
 
-def ours(values: np.ndarray, folder: Path) -> tuple[list[list[int]], list[bool]]:
+def ours(values: np.ndarray, directory: Path) -> tuple[list[list[int]], list[bool]]:
     """Each series' steps, and whether it has any change at all."""
-    table(values).to_csv(folder / "t.csv", index=False)
-    command = [SHAKEDOWN, "history", folder / "t.csv", "--store", folder, "--format", "json"]
+    table(values).to_csv(directory / "t.csv", index=False)
+    command = [SHAKEDOWN, "history", directory / "t.csv", "--store", directory, "--format", "json"]
     found = json.loads(subprocess.run(command, capture_output=True).stdout)["series"]
     changes = [each["changes"] for each in sorted(found, key=lambda each: int(each["test"]))]
     steps = [[int(c["run"]) for c in own if c["kind"] == "step"] for own in changes]
@@ -54,12 +54,12 @@ def otava(values: np.ndarray, python: str) -> tuple[list[list[int]], list[bool]]
     return steps, list(map(bool, steps))
 
 
-def main(folder: Path) -> None:
+def main(directory: Path) -> None:
     rng, run = np.random.default_rng(2018), np.arange(RUNS)
     at = rng.integers(5, RUNS - 4, SERIES)
     shapes = [1 + 0.1 * (run >= at[:, None]), 1, 1 + 0.08 * run / (RUNS - 1)]
     stepped, flat, drifting = (100 * x * rng.normal(1, NOISE, (SERIES, RUNS)) for x in shapes)
-    finders = {"Shakedown": lambda values: ours(values, folder)}
+    finders = {"Shakedown": lambda values: ours(values, directory)}
     finders |= {"Otava": lambda values: otava(values, sys.argv[1])} if sys.argv[1:] else {}
     rates = {
         name: {
@@ -78,8 +78,8 @@ def main(folder: Path) -> None:
 
     steps = np.where(rng.random((SERIES, 500)) < 0.004, rng.normal(0, 0.1, (SERIES, 500)), 0)
     long = np.exp(steps.cumsum(axis=1) + rng.normal(0, NOISE, steps.shape))
-    table(long).to_csv(folder / "long.csv", index=False)
-    source = [folder / "long.csv", "--store", folder]
+    table(long).to_csv(directory / "long.csv", index=False)
+    source = [directory / "long.csv", "--store", directory]
     history, export = (cost(SHAKEDOWN, name, *source).seconds for name in ("history", "export"))
     print(
         f"1,000 series of 500 runs: {history:.1f} s of CPU, {history / export:.2f} times export's"

@@ -14,9 +14,9 @@ import shakedown
 if __name__ == "__main__":
     verdicts = Counter()
     for _ in range(20):
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as directory:
             run = ["run", "--variant=a=", "--variant=b=", "--code=syscall", "--store=store"]
             run += ["--", "-S", "size=200000"]
-            subprocess.run([SHAKEDOWN, *run], cwd=folder, check=True, capture_output=True)
-            verdicts.update(shakedown.compare("a", "b", store=f"{folder}/store")["verdict"])
+            subprocess.run([SHAKEDOWN, *run], cwd=directory, check=True, capture_output=True)
+            verdicts.update(shakedown.compare("a", "b", store=f"{directory}/store")["verdict"])
     print(dict(verdicts))

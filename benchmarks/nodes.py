@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from measuring import SHAKEDOWN, cost
 
-from shakedown.postprocess.comparison.rules import Rules
+from shakedown.postprocess.analysis.nodes.screening import MARGIN_PCT, screen
+from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.readers.tidy import read_frame
-from shakedown.postprocess.screening import MARGIN_PCT, screen
 
 MACHINES, SLOW = 300, 10
 
@@ -40,8 +40,8 @@ def main() -> None:
         f"{MACHINES} machines of 1,000 nodes, {SLOW} of them 8% slow: exactly right in {exact:.1%}"
     )
     print(f"slow nodes missed: {sum(missed)}; healthy nodes named: {sum(wronged)}")
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "titan.csv")
+    with tempfile.TemporaryDirectory() as directory:
+        file = Path(directory, "titan.csv")
         machine(rng, 18688, 3)[0].to_csv(file, index=False)
         nodes, export = (cost(SHAKEDOWN, name, file).seconds for name in ("nodes", "export"))
     print(f"18,688 nodes: {nodes:.1f} s of CPU, {nodes / export:.2f} times export's")

@@ -25,31 +25,31 @@ from shakedown.postprocess.store import Store
 ROWS = 100_000
 
 
-def fill(folder: str) -> None:
+def fill(directory: str) -> None:
     for label, rows in (("small", ROWS), ("large", 10 * ROWS)):
         row = np.arange(rows)
         times = pd.Timestamp("2026-01-01", tz="UTC") + pd.to_timedelta(row, "s")
         varied = {"test": row % 100, "metric": row // 100 % 10, "run": row // 10_000, "time": times}
         table = pd.DataFrame({**varied, "value": np.random.default_rng(0).normal(100, 2, rows)})
         table = table.assign(label=label, system="eos", unit="s", nodes=1, nodelist="n1")
-        Store(folder).put(read_frame(table, label))
+        Store(directory).put(read_frame(table, label))
 
 
-def main(folder: str) -> None:
+def main(directory: str) -> None:
     sys.path.append(str(Path(__file__).parent.parent / "tests"))
     import elastic
 
     # In a process of its own, since a child's peak memory starts at that of its parent.
-    subprocess.run([sys.executable, __file__, folder], check=True)
+    subprocess.run([sys.executable, __file__, directory], check=True)
     os.environ.update(SHAKEDOWN_USER=elastic.USER, SHAKEDOWN_PASSWORD=elastic.PASSWORD)
     with elastic.running() as server:
-        push = [SHAKEDOWN, "push", "--site=a", "--store", folder, "--url", server.url, "--index"]
+        push = [SHAKEDOWN, "push", "--site=a", "--store", directory, "--url", server.url, "--index"]
         small, large = (cost(*push, x, x, repeats=1).megabytes for x in ("small", "large"))
         print(
             f"memory: {small:.0f} MB; ten times the rows: {large:.0f} MB, {large / small:.2f} times"
         )
 
-        pieces = Outgoing(Offer(["small"], "a", (), {}, None), Store(folder))
+        pieces = Outgoing(Offer(["small"], "a", (), {}, None), Store(directory))
         ready = [{"_id": name, "_source": each} for name, each in documents.documents(pieces)]
         ours, theirs = [], []
         for turn in range(3):

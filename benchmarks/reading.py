@@ -46,8 +46,8 @@ class Logs:
         rng = random.Random(2018)
         groups = "|".join(f"m{m}_{part}" for m in range(self.metrics) for part in PARTS)
         for side, start in (("old", 1.70e9), ("new", 1.75e9)):
-            folder = root / side / "cluster" / "batch"
-            folder.mkdir(parents=True)
+            directory = root / side / "cluster" / "batch"
+            directory.mkdir(parents=True)
             for test in range(self.tests):
                 lines = [f"{BEFORE}|{groups}|short_name|system|unique_name|use_multithreading"]
                 level = 90 if side == "new" and test % 50 == 0 else 100
@@ -55,7 +55,7 @@ class Logs:
                     for variant in range(self.variants):
                         when = start + 86400 * day + 60 * variant + rng.random()
                         lines.append(self._row(rng, f"Test{test}", variant, when, level))
-                (folder / f"Test{test}.log").write_text("\n".join(lines) + "\n")
+                (directory / f"Test{test}.log").write_text("\n".join(lines) + "\n")
 
     def _row(self, rng: random.Random, test: str, variant: int, when: float, level: float) -> str:
         size = f"{variant}|x" if rng.random() < self.awkward else variant
@@ -71,8 +71,8 @@ class Logs:
 
 
 def measure(name: str, logs: Logs, repeats: int = 3) -> Cost:
-    with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder)
+    with tempfile.TemporaryDirectory() as directory:
+        root = Path(directory)
         logs.write(root)
         theirs = cost(sys.executable, "-c", LOAD, root, repeats=repeats)
         ours = cost(SHAKEDOWN, "compare", root / "old", root / "new", repeats=repeats)
@@ -99,9 +99,9 @@ def main() -> None:
         grown = measure(name, logs, repeats=1 if logs.days > usual.days else 3)
         times = (f"{ours / first:.1f}" for ours, first in zip(grown, base, strict=True))
         print("  {} times the first line's CPU, {} times its memory".format(*times))
-    with tempfile.TemporaryDirectory() as folder:
-        replace(usual, awkward=0.01).write(Path(folder))
-        awkward = cost(SHAKEDOWN, "compare", f"{folder}/old", f"{folder}/new")
+    with tempfile.TemporaryDirectory() as directory:
+        replace(usual, awkward=0.01).write(Path(directory))
+        awkward = cost(SHAKEDOWN, "compare", f"{directory}/old", f"{directory}/new")
     times = f"{awkward.seconds / base.seconds:.1f} times the first line's CPU"
     print(f"With 1% of rows to repair, which pandas refuses: {times}")
 

@@ -13,8 +13,8 @@ if __name__ == "__main__":
     sys.path.append(str(Path(__file__).parent.parent / "tests"))
     from study import four_systems
 
-    with tempfile.TemporaryDirectory() as folder:
-        table, page = Path(folder, "study.csv"), Path(folder, "report.html")
+    with tempfile.TemporaryDirectory() as directory:
+        table, page = Path(directory, "study.csv"), Path(directory, "report.html")
         four_systems().to_csv(table, index=False)
         compare = cost(SHAKEDOWN, "compare", table).seconds
         report = cost(SHAKEDOWN, "report", table, "-o", page).seconds

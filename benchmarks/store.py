@@ -27,8 +27,11 @@ def add(store: Store, label: str, day: int) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        store, compare = Store(folder), [SHAKEDOWN, "compare", "before", "after", "--store", folder]
+    with tempfile.TemporaryDirectory() as directory:
+        store, compare = (
+            Store(directory),
+            [SHAKEDOWN, "compare", "before", "after", "--store", directory],
+        )
         add(store, "before", 1998)
         add(store, "after", 1999)
         small = cost(*compare, repeats=5).seconds

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 import shakedown
-from shakedown.postprocess.comparison import compare_results, doubt
-from shakedown.postprocess.comparison.rules import Rules
+from shakedown.postprocess.analysis.compare import adaptive as doubt
+from shakedown.postprocess.analysis.compare.comparison import compare_results
+from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.readers.tidy import read_frame
-from shakedown.runner.against import MOST_TRIALS
+from shakedown.runner.adaptive import MOST_TRIALS
 
 SERIES, TRIALS, LOSERS, LOSS = 200, 10, 10, 0.10
 LABELS = ("before", "after")

@@ -1,1 +1,1 @@
-"""The ReFrame checks: one folder a code, with its test and its inputs."""
+"""The ReFrame checks: a directory for each code, with its test and its inputs."""

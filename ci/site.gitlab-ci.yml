@@ -17,8 +17,8 @@ variables:
   # Never two measurements at once.
   resource_group: shakedown
   before_script:
-    - ': "${SHAKEDOWN_STORE:?set it to a folder that outlives the job}"'
-    - ': "${SHAKEDOWN_PREFIX:?set it to a folder that the compute nodes see}"'
+    - ': "${SHAKEDOWN_STORE:?set it to a directory that outlives the job}"'
+    - ': "${SHAKEDOWN_PREFIX:?set it to a directory that the compute nodes see}"'
     - set -f
     # Status 1 is a failed trial. It is stored, and the comparison is what judges it.
     - measure() { shakedown run --prefix "$SHAKEDOWN_PREFIX" "$@" $SHAKEDOWN_RUN_OPTIONS || [ $? = 1 ]; }

@@ -1,1 +1,1 @@
-"""ReFrame configuration, one file a system: the only place for facts about a machine."""
+"""ReFrame configuration, a file for each system: the only place for facts about a machine."""

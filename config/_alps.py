@@ -10,7 +10,7 @@ def alps_system(
     environs = [f"PrgEnv-{compiler}" for compiler in compilers]
     common = {
         "filesystems": {"lustre": "/lustre/scratch/$USER"},
-        # Compute nodes see no home folder.
+        # Compute nodes see no home directory.
         "stack": "/lustre/shakedown/stack",
         "inputs": "/lustre/shakedown/inputs",
         "spack_env": name,

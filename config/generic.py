@@ -1,6 +1,6 @@
 """This machine: no scheduler, one job at a time, and MPI if it is on PATH."""
 
-from shakedown.discovery import host
+from shakedown.site import host
 
 site_configuration = {
     "systems": [
@@ -27,7 +27,7 @@ site_configuration = {
             ],
         }
     ],
-    # ReFrame shares the cores with the job. Its debug log makes each poll dear; without it,
+    # ReFrame shares the cores with the job. Its debug log makes each poll costly; without it,
     # polls cost little. They slow from ten a second to two as a job goes on.
     "logging": [{"level": "info", "handlers": [], "target_systems": ["generic"]}],
     "general": [{"poll_rate_min": 2, "poll_rate_max": 10, "target_systems": ["generic"]}],

@@ -4,7 +4,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-from shakedown import cli
+from shakedown.cli import entry as cli
 from shakedown.demo import programs
 from slurm import four_nodes
 from support import Done
@@ -18,8 +18,8 @@ for name in [name for name in os.environ if name.startswith(("RFM_", "SHAKEDOWN_
 
 
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
-    """Each test works in an empty folder, with an empty store."""
+def own_directory(tmp_path, monkeypatch):
+    """Each test works in an empty directory, with an empty store."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SHAKEDOWN_STORE", str(tmp_path / "store"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))

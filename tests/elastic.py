@@ -31,9 +31,9 @@ xpack.security.autoconfiguration.enabled: false
 
 
 class Server:
-    def __init__(self, folder):
-        zipfile.ZipFile(tool(ARCHIVE)).extractall(folder)
-        self._home = Path(folder, f"elasticsearch-{VERSION}")
+    def __init__(self, directory):
+        zipfile.ZipFile(tool(ARCHIVE)).extractall(directory)
+        self._home = Path(directory, f"elasticsearch-{VERSION}")
         self._ports = free_ports(2)
         self.url = f"http://127.0.0.1:{self._ports[0]}"
         self.client = Elasticsearch(self.url, basic_auth=(USER, PASSWORD), request_timeout=120)
@@ -43,7 +43,7 @@ class Server:
             "env": {"PATH": os.defpath, "ES_JAVA_HOME": java, "ES_JAVA_OPTS": "-Xms512m -Xmx512m"},
             "cwd": self._home,
         }
-        for path in [Path(folder), *Path(folder).rglob("*")]:
+        for path in [Path(directory), *Path(directory).rglob("*")]:
             path.chmod(0o755)
             # It refuses to run as root.
             if os.geteuid() == 0:
@@ -78,9 +78,9 @@ class Server:
 @contextmanager
 def running():
     need("java")
-    # Not pytest's folder, which another user cannot enter.
-    with tempfile.TemporaryDirectory() as folder:
-        server = Server(folder)
+    # Not pytest's directory, which another user cannot enter.
+    with tempfile.TemporaryDirectory() as directory:
+        server = Server(directory)
         try:
             server.start()
             yield server

@@ -45,11 +45,11 @@ def main():
         programs.install_debian_packages(packages)
 
     for name, requirements in WHEELS.items():
-        folder = TOOLS / name
-        if not (folder / "ready").exists():
-            made = run(sys.executable, "-m", "venv", folder)
-            if made and run(folder / "bin" / "pip", "install", "--quiet", *requirements):
-                (folder / "ready").touch()
+        directory = TOOLS / name
+        if not (directory / "ready").exists():
+            made = run(sys.executable, "-m", "venv", directory)
+            if made and run(directory / "bin" / "pip", "install", "--quiet", *requirements):
+                (directory / "ready").touch()
     if shutil.which("npm") and not (TOOLS / "node_modules/.bin/gitlab-ci-local").exists():
         run("npm", "install", "--silent", "--prefix", TOOLS, "gitlab-ci-local@4.63.0")
     if shutil.which("mvn") and not (TOOLS / elastic.ARCHIVE).exists():

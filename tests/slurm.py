@@ -57,7 +57,7 @@ def four_nodes():
         patch.setenv("PATH", f"{os.environ['PATH']}:/usr/sbin")
         for program in ("slurmctld", "slurmd", "munged", "lmp"):
             need(program)
-        # Not pytest's folder, whose path may be too long for a socket.
+        # Not pytest's directory, whose path may be too long for a socket.
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         ports = free_ports(5)
         (home / "slurm.conf").write_text(

@@ -17,11 +17,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shakedown.allocation import Allocation, NodeState, Trial
-from shakedown.discovery import host
 from shakedown.postprocess.readers.record import tabulate
 from shakedown.postprocess.store import Store
-from shakedown.reading import Figure
+from shakedown.record import Allocation, Figure, NodeState, Trial
+from shakedown.site import host
 
 ROOT = Path(__file__).parent.parent
 #: Where provide.py puts the programs that are in no Debian package.
@@ -175,14 +174,14 @@ def wait_until(condition, seconds=90):
         time.sleep(0.1)
 
 
-def path_without_mpi(folder):
+def path_without_mpi(directory):
     """A PATH with the system's ordinary tools, but no LAMMPS, NWChem or MPI."""
-    folder.mkdir()
+    directory.mkdir()
     for tool in {*Path("/usr/bin").iterdir(), *Path("/bin").iterdir()}:
-        link = folder / tool.name
+        link = directory / tool.name
         if not tool.name.startswith(("lmp", "nwchem", "mpi")) and not link.is_symlink():
             link.symlink_to(tool)
-    return str(folder)
+    return str(directory)
 
 
 def local_config(**site):

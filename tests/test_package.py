@@ -9,8 +9,8 @@ import click
 import pytest
 
 import shakedown
-from shakedown import cli
-from shakedown.postprocess.table import COLUMNS
+from shakedown.cli import entry as cli
+from shakedown.postprocess.model.table import COLUMNS
 from support import ROOT, SHAKEDOWN, around, both, save, spawn
 
 MANUAL = "\n".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
@@ -54,12 +54,12 @@ def test_a_crash_or_a_closed_pipe_is_never_a_finding(monkeypatch, capsys):
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 3)
 
-    monkeypatch.setattr("shakedown.postprocess.question.load_sources", lambda *_: 1 / 0)
+    monkeypatch.setattr("shakedown.postprocess.queries.comparison.load_sources", lambda *_: 1 / 0)
     monkeypatch.setattr(sys, "argv", ["shakedown", "compare", "t.csv"])
     with pytest.raises(SystemExit) as stop:
         cli.main()
     assert stop.value.code == 3
-    assert "fault in Shakedown" in capsys.readouterr().err
+    assert "bug in Shakedown" in capsys.readouterr().err
 
 
 def test_the_manual_names_every_option_column_and_key():

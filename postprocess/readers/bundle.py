@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import Any
 
 from shakedown.errors import InputError
+from shakedown.files import checksum
+from shakedown.postprocess.model.table import Fingerprint, Results, published
 from shakedown.postprocess.readers import tidy
-from shakedown.postprocess.readers.gathering import Gathering
+from shakedown.postprocess.readers.collector import Collector
 from shakedown.postprocess.readers.streams import LARGEST_DOCUMENT, MIB, Stream, open_stream
-from shakedown.postprocess.store.files import checksum
-from shakedown.postprocess.table import Fingerprint, Results, plain
 
 VERSION = 1
 _TABLE, _FINGERPRINTS = "shakedown-measurements.parquet", "fingerprints.json"
@@ -33,8 +33,8 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, Runt
 
 def encode(results: Results, locks: Mapping[str, bytes]) -> bytes:
     members = {
-        _TABLE: plain(results.table).to_parquet(index=False, compression="zstd"),
-        _FINGERPRINTS: json.dumps([asdict(each) for each in results.fingerprints]).encode(),
+        _TABLE: published(results.table).to_parquet(index=False, compression="zstd"),
+        _FINGERPRINTS: json.dumps(list(map(asdict, results.fingerprints))).encode(),
         **{f"locks/{name}.json": content for name, content in sorted(locks.items())},
     }
     packed = io.BytesIO()
@@ -47,35 +47,32 @@ def encode(results: Results, locks: Mapping[str, bytes]) -> bytes:
     return body + f"shakedown-bundle {VERSION:04} {hashlib.sha256(body).hexdigest()}".encode()
 
 
-def read(stream: Stream, gathering: Gathering) -> bool:
+def read(stream: Stream, collector: Collector) -> bool:
     if not _is_bundle(stream):
         return False
     with _opened(stream) as archive:
         results = tidy.from_parquet(archive.read(_TABLE), str(stream.path))
-        states = [fingerprint_from(each) for each in json.loads(archive.read(_FINGERPRINTS))]
+        states = list(map(fingerprint_from, json.loads(archive.read(_FINGERPRINTS))))
         _locks(archive)
         if results is None:
             raise ValueError("its table lacks columns")
-    gathering.add_results(Results(results.table, states))
+    collector.add_results(Results(results.table, states))
     return True
 
 
 def fingerprint_from(fields: dict[str, Any]) -> Fingerprint:
-    """From a stranger's JSON. Raises TypeError unless it is all text."""
-    state = Fingerprint(**fields)
-    if not isinstance(state.facts, dict):
-        raise TypeError("a fingerprint has no facts")
-    texts = [*state.facts.values(), *(v for key, v in fields.items() if key != "facts")]
-    if not all(isinstance(text, str) for text in texts):
-        raise TypeError("a fingerprint holds something other than text")
+    """From another site's JSON. Raises ValueError unless it is all text."""
+    from shakedown import serialization  # Here, because most commands read no bundle.
+
+    state = serialization.load(Fingerprint, fields, "fingerprint")
     if not re.fullmatch(r"\d{0,3}%?", state.facts.get("filesystem.fill", "")):
-        raise TypeError("a file system's fill is no percentage")
+        raise ValueError("a file system's fill is not a percentage")
     return state
 
 
 def locks_under(path: Path) -> dict[str, bytes]:
-    """The Spack lock files of a bundle, or of all in a folder, by checksum."""
-    found: dict[str, bytes] = {}
+    """The Spack lock files of a bundle, or of all in a directory, by checksum."""
+    locks: dict[str, bytes] = {}
     for file in filter(Path.is_file, path.rglob("[!.]*") if path.is_dir() else [path]):
         with file.open("rb") as start:
             if start.read(2) != b"PK":
@@ -83,8 +80,8 @@ def locks_under(path: Path) -> dict[str, bytes]:
         with open_stream(file) as stream:
             if _is_bundle(stream):
                 with _opened(stream) as archive:
-                    found |= _locks(archive)
-    return found
+                    locks |= _locks(archive)
+    return locks
 
 
 def _locks(archive: zipfile.ZipFile) -> dict[str, bytes]:

@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from shakedown.postprocess import categories
+from shakedown.postprocess.model import categories
+from shakedown.postprocess.model.table import FAIL, OUT_OF_BOUNDS, PASS, conform
+from shakedown.postprocess.model.times import Times, from_seconds, parse_times
 from shakedown.postprocess.readers import naming
 from shakedown.postprocess.readers.naming import Identity
-from shakedown.postprocess.table import FAIL, OUT_OF_BOUNDS, PASS, conform
-from shakedown.postprocess.times import Times, from_seconds, parse_times
+from shakedown.testname import from_reframe
 
 #: The one attribute of a case that is a number; all others are text, under ReFrame's names.
 UNIX_TIME = "job_completion_time_unix"
@@ -28,7 +29,7 @@ _NOT_RUN = {"skip", "skipped", "abort", "aborted"}
 _NAMES = ("display_name", "info", "name", "short_name", "unique_name")
 
 
-class Figure(NamedTuple):
+class PerfValue(NamedTuple):
     """A performance value with its reference and thresholds. What is absent is NaN."""
 
     metric: str
@@ -41,15 +42,15 @@ class Figure(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    #: A row a case: its attributes, its `line` and the number of its file, `origin`.
+    #: A row per case: its attributes, its `line` and the number of its file, `origin`.
     cases: pa.Table
-    #: A row a figure: the `NUMBERS`, its `case`, and its `kind`, an index into `kinds`.
+    #: A row per figure: the `NUMBERS`, its `case`, and its `kind`, an index into `kinds`.
     figures: dict[str, NDArray[Any]]
     #: Metrics with their units.
     kinds: list[tuple[str, str]]
 
     @classmethod
-    def of(cls, singles: Sequence[tuple[dict[str, Any], Sequence[Figure]]]) -> "Batch":
+    def of(cls, singles: Sequence[tuple[dict[str, Any], Sequence[PerfValue]]]) -> "Batch":
         types = {"line": pa.int32(), "origin": pa.int32(), UNIX_TIME: pa.float64()}
         names = dict.fromkeys(name for fields, _ in singles for name in fields)
         cases = {
@@ -60,7 +61,7 @@ class Batch:
         kinds: dict[tuple[str, str], int] = {}
         numbers = np.array([figure[2:] for figure in listed], float).reshape(-1, len(NUMBERS))
         figures = {
-            "case": np.repeat(np.arange(len(singles)), [len(each) for _, each in singles]),
+            "case": np.repeat(np.arange(len(singles)), [len(values) for _, values in singles]),
             "kind": np.array([kinds.setdefault(f[:2], len(kinds)) for f in listed], int),
             **dict(zip(NUMBERS, numbers.T, strict=True)),
         }
@@ -104,7 +105,7 @@ def tabulate(
         **{name: cases.text(name).take(case) for name in ("label", "run")},
         "allocation": pd.arrays.ArrowStringArray(jobs.fill_null("").take(case)),
         "time": pd.DatetimeIndex(times[case], tz="UTC"),
-        "nodes": _whole(cases.nodes()[case]),
+        "nodes": _integers(cases.nodes()[case]),
         "metric": categories.from_codes(kind, metrics),
         "unit": categories.from_codes(kind, units),
         "value": value,
@@ -114,7 +115,7 @@ def tabulate(
     if not brief:
         columns |= {
             "nodelist": cases.nodelists().take(case),
-            "exit_code": _whole(cases.numbers("job_exitcode", naming.whole_number)[case]),
+            "exit_code": _integers(cases.numbers("job_exitcode", naming.whole_number)[case]),
             **{"reference": reference, "lower_bound": lower, "upper_bound": upper},
         }
     return conform(columns, len(case)), cases.origin[case]
@@ -184,7 +185,7 @@ def _causes(
     return categories.from_codes(codes, ours + categories.names(reasons))
 
 
-def _whole(numbers: NDArray[Any]) -> pd.arrays.IntegerArray:
+def _integers(numbers: NDArray[Any]) -> pd.arrays.IntegerArray:
     absent = np.isnan(numbers)
     return pd.arrays.IntegerArray(np.where(absent, 0, numbers).astype(np.int64), absent)
 
@@ -262,20 +263,20 @@ class _Cases:
         present = [n for n in (*_NAMES, *Identity._fields[1:]) if n in self._table.column_names]
         given = pd.DataFrame({"origin": self.origin, **{name: self.text(name) for name in present}})
         groups, first = categories.number_groups(given, list(given.columns))
-        found = [
+        identities = [
             _identity(dict(zip(present, texts, strict=True)), origin, by_path)
             for origin, *texts in zip(*(given[c].take(first).tolist() for c in given), strict=True)
         ]
         return {
             name: categories.from_codes(groups, texts)
-            for name, texts in zip(Identity._fields, zip(*found, strict=True), strict=True)
+            for name, texts in zip(Identity._fields, zip(*identities, strict=True), strict=True)
         }
 
 
 def _identity(case: dict[str, str], origin: int, by_path: Callable[[int], Identity]) -> Identity:
     info = naming.from_info(case["info"]) if case.get("info") else Identity()
     names = (info.test if name == "info" else case.get(name) for name in _NAMES)
-    test = naming.test_name(next(filter(None, names), "")) or by_path(origin).test
+    test = from_reframe(next(filter(None, names), "")) or by_path(origin).test
     system, _, partition = case.get("system", "").partition(":")
     system, partition = system or info.system, case.get("partition") or partition or info.partition
     if not system and not partition:

@@ -3,113 +3,114 @@
 import csv
 import io
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
 from shakedown.errors import InputError
 from shakedown.postprocess.readers import tidy
-from shakedown.postprocess.readers.gathering import Gathering
+from shakedown.postprocess.readers.collector import Collector
 from shakedown.postprocess.readers.streams import LONGEST_LINE, Stream
 
 _HEADER_WITHIN_LINES = 20
-_CHUNK_ROWS = 20_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+#: Few enough that a chunk's cells stay in the processor's cache.
+_CHUNK_ROWS = 2000
 
 
-def read(stream: Stream, gathering: Gathering) -> bool:
-    # The columns' names are ASCII, which every encoding here spells alike but for zero bytes.
-    if not _find_header(stream.head.replace(b"\0", b"").decode("ascii", "ignore")):
+@dataclass(frozen=True)
+class _Header:
+    #: Its line, from 1. A title may come before it.
+    line: int
+    delimiter: str
+    cells: list[str]
+
+
+def read(stream: Stream, collector: Collector) -> bool:
+    if not (header := _find_header(stream.head_text)):
         return False
-    file = stream.path
-    text = _decode(stream.whole(), file)
-    if not (found := _find_header(text)):
-        raise InputError(f"{file}: its encoding is not known; save it as UTF-8")
-    skipped, delimiter, header = found
-    lines = io.StringIO(text, newline="")
-    start = sum(map(len, islice(lines, skipped + 1)))
-    first = skipped + 2
-    cells = _split_plain(text[start:], delimiter, len(header))
-    numbers: list[int] | range = range(first, first + cells.num_rows) if cells else []
-    if not cells:
-        cells, numbers = _split(lines, delimiter, len(header), file, first)
-    results = tidy.tabulate(header, cells.columns, str(file), lambda row: f"{file}:{numbers[row]}")
-    gathering.add_results(results)
+    with _long_cells():
+        body = _Body(stream.path, stream.text(), header)
+        results = tidy.tabulate(header.cells, body.columns(), str(stream.path), body.locate)
+    collector.add_results(results)
     return True
 
 
-def _decode(content: bytes, file: Path) -> str:
-    from charset_normalizer import from_bytes
-
-    # However odd a test's name looks, the first of the encodings that fits is the one.
-    fits = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
-    if not fits:
-        raise InputError(f"{file}: is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8")
-    return str(min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding))).lstrip("\ufeff")
+def _split(lines: Iterator[str], delimiter: str, strict: bool = True) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _find_header(text: str) -> tuple[int, str, list[str]] | None:
-    """How many lines of title come before the header, its delimiter, and its cells."""
-    for index, line in enumerate(
-        islice(io.StringIO(text[: 2**16], newline=""), _HEADER_WITHIN_LINES)
-    ):
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """A large job's node list is longer than the csv module allows by default."""
+    usual_limit = csv.field_size_limit(LONGEST_LINE)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(usual_limit)
+
+
+def _find_header(head: str) -> _Header | None:
+    lines = islice(io.StringIO(head.replace("\0", ""), newline=""), _HEADER_WITHIN_LINES)
+    for number, line in enumerate(lines, 1):
         for delimiter in ",;\t|" if "metric" in line.lower() else "":
-            header = next(
-                csv.reader([line.replace("\0", "")], delimiter=delimiter, skipinitialspace=True)
-            )
-            if tidy.has_columns(header):
-                return index, delimiter, header
+            cells = next(_split(iter([line[: 2**16]]), delimiter, strict=False))
+            if tidy.has_columns(cells):
+                return _Header(number, delimiter, cells)
     return None
 
 
-def _split_plain(text: str, delimiter: str, width: int) -> pa.Table | None:
-    """The fast path, for text with no quote and no ragged or empty row."""
-    if '"' in text or "\n\n" in text or "\n\r" in text or "\r\r" in text or text[:1] in "\r\n":
-        return None
-    names = [str(index) for index in range(width)]
-    try:
-        return pyarrow.csv.read_csv(
-            pa.py_buffer(text.encode()),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=delimiter),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid:
-        return None
+@dataclass(frozen=True)
+class _Body:
+    """The rows below the header, numbered from 0."""
 
+    file: Path
+    text: str
+    header: _Header
 
-def _split(
-    lines: Iterator[str], delimiter: str, width: int, file: Path, first: int
-) -> tuple[pa.Table, list[int]]:
-    """The cells, and the line on which each row begins."""
-    numbers: list[int] = []
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = first
+    def _reader(self) -> Any:
+        lines = islice(io.StringIO(self.text, newline=""), self.header.line, None)
+        return _split(lines, self.header.delimiter)
 
-    def rows() -> Iterator[list[str]]:
-        nonlocal line
-        for row in reader:
-            if any(map(str.strip, row)):
-                if len(row) < width or any(map(str.strip, row[width:])):
-                    raise InputError(
-                        f"{file}:{line}: the row has {len(row)} cells and the header {width}; "
-                        "give every cell, and quote one that holds the delimiter"
-                    )
-                numbers.append(line)
-                yield row[:width]
-            line = first + reader.line_num
+    def locate(self, row: int) -> str:
+        """A quoted cell may span lines, so a row's line is found by reading up to it again."""
+        reader = self._reader()
+        for _ in islice(reader, row):
+            pass
+        return f"{self.file}:{self.header.line + reader.line_num + 1}"
 
-    schema = pa.schema((str(index), pa.string()) for index in range(width))
-    chunks = []
-    usual_limit = csv.field_size_limit(LONGEST_LINE)
-    try:
-        each = rows()
-        while chunk := list(islice(each, _CHUNK_ROWS)):
-            chunks.append(pa.record_batch(list(map(list, zip(*chunk, strict=True))), schema=schema))
-    except csv.Error as error:
-        raise InputError(f"{file}:{line}: {error}; look for an unclosed quote") from error
-    finally:
-        csv.field_size_limit(usual_limit)
-    return pa.Table.from_batches(chunks, schema), numbers
+    def columns(self) -> list[pa.ChunkedArray]:
+        reader, width = self._reader(), len(self.header.cells)
+        chunks: list[pa.Array] = []
+        while rows := self._next_rows(reader, len(chunks) * _CHUNK_ROWS):
+            chunks.append(pa.array(list(chain.from_iterable(rows)), pa.large_string()))
+        cells = pa.concat_arrays(chunks or [pa.array([], pa.large_string())])
+        columns = (cells.take(np.arange(index, len(cells), width)) for index in range(width))
+        return [pa.chunked_array([column.cast(pa.string())]) for column in columns]
+
+    def _next_rows(self, reader: Any, first: int) -> list[list[str]]:
+        rows: list[list[str]] = []
+        try:
+            rows.extend(islice(reader, _CHUNK_ROWS))
+        except csv.Error as error:
+            where = self.locate(first + len(rows))
+            raise InputError(f"{where}: {error}; look for an unclosed quote") from error
+        if set(map(len, rows)) == {len(self.header.cells)}:
+            return rows
+        return [self._fit(row, number) for number, row in enumerate(rows, first)]
+
+    def _fit(self, row: list[str], number: int) -> list[str]:
+        """An empty row, and empty cells past the last column, do no harm."""
+        width = len(self.header.cells)
+        if not any(map(str.strip, row)):
+            return [""] * width
+        if len(row) < width or any(map(str.strip, row[width:])):
+            raise InputError(
+                f"{self.locate(number)}: the row has {len(row)} cells and the header {width}; "
+                "give every cell, and quote one that holds the delimiter"
+            )
+        return row[:width]

@@ -5,11 +5,13 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from shakedown.errors import InputError
+from shakedown.nodelists import count_nodes
+from shakedown.testname import from_reframe
+
 #: The end of `info`: `@system:partition+environ`, or before 3.10 `on system:partition using env`.
 INFO_END = r" (?:@|on )([^\s:|,]+):([^\s+|,]+)(?:(?:\+| using )(\S*))?"
 
-# What --repeat and --distribute add, and the hash: none of them changes the work.
-_NOT_THE_WORK = re.compile(r" %[.$](?:repeat_no|part|nid)=\S*| /[0-9a-f]{8}$")
 _INFO = re.compile(f"(.*){INFO_END}", re.DOTALL)
 
 
@@ -20,14 +22,10 @@ class Identity(NamedTuple):
     environ: str = ""
 
 
-def test_name(name: str) -> str:
-    return _NOT_THE_WORK.sub("", name.strip()).strip()
-
-
 def from_info(info: str) -> Identity:
     if match := _INFO.fullmatch(info.strip()):
-        return Identity(test_name(match[1]), match[2], match[3], match[4] or "")
-    return Identity(test_name(info))
+        return Identity(from_reframe(match[1]), match[2], match[3], match[4] or "")
+    return Identity(from_reframe(info))
 
 
 def from_path(file: Path, root: Path) -> Identity:
@@ -35,29 +33,22 @@ def from_path(file: Path, root: Path) -> Identity:
 
     A hash in its name stays, since nothing else tells that file's variant from the others.
     """
-    folders = list(file.absolute().parent.parts)
-    if "perflogs" in folders:
-        folders = folders[len(folders) - folders[::-1].index("perflogs") :]
+    directories = list(file.absolute().parent.parts)
+    if "perflogs" in directories:
+        directories = directories[len(directories) - directories[::-1].index("perflogs") :]
     else:
-        folders = list(file.relative_to(root).parts[:-1])
+        directories = list(file.relative_to(root).parts[:-1])
     test = re.sub(r"(\.(log|txt|h\d+|gz))+$", "", file.name) or file.name
-    names = (test, "".join(folders[:1]), "/".join(folders[1:]))
+    names = (test, "".join(directories[:1]), "/".join(directories[1:]))
     return Identity(*(name.encode(errors="backslashreplace").decode() for name in names))
 
 
 def nodes_listed(nodelist: str) -> float:
     """How many nodes a list such as `n1,n2` or `n[01-04]` names; NaN if none."""
-    if "[" not in nodelist:
-        return nodelist.count(",") + 1 if nodelist else math.nan
-    total = 0
-    for name in re.findall(r"(?:[^,\s\[]|\[[^\[\]]*\])+", nodelist):
-        total += math.prod(map(_range_size, re.findall(r"\[([^\[\]]*)\]", name)[:4]))
-    return total if 0 < total < 2**31 else math.nan
-
-
-def _range_size(text: str) -> int:
-    spans = re.findall(r"(\d{1,9})(?:-(\d{1,9}))?", text)
-    return sum(int(last or first) - int(first) + 1 for first, last in spans) or 1
+    try:
+        return count_nodes(nodelist) or math.nan
+    except InputError:
+        return math.nan
 
 
 def whole_number(cell: str) -> float:

@@ -4,21 +4,20 @@ from datetime import datetime, timezone
 
 import pandas as pd
 
-from shakedown.allocation import FORMAT, Allocation
-from shakedown.errors import InputError
-from shakedown.postprocess.readers.gathering import Gathering
+from shakedown.errors import BadOutput, InputError
+from shakedown.postprocess.model.table import FAIL, PASS, Fingerprint, Results, conform
+from shakedown.postprocess.readers.collector import Collector
 from shakedown.postprocess.readers.streams import Stream
-from shakedown.postprocess.table import FAIL, PASS, Fingerprint, Results, conform
-from shakedown.reading import BadOutput
+from shakedown.record import FORMAT, Allocation
 
 _DAMAGE = (ValueError, TypeError, OverflowError, RecursionError, BadOutput)
 
 
-def read(stream: Stream, gathering: Gathering) -> bool:
+def read(stream: Stream, collector: Collector) -> bool:
     if f'"format": "{FORMAT}"'.encode() not in stream.head[:80]:
         return False
     try:
-        gathering.add_results(tabulate([Allocation.from_json(stream.whole(), str(stream.path))]))
+        collector.add_results(tabulate([Allocation.from_json(stream.whole(), str(stream.path))]))
     except _DAMAGE as error:
         raise InputError(f"{stream.path}: the record is damaged ({error}); move it away") from error
     return True
@@ -56,6 +55,7 @@ def tabulate(allocations: list[Allocation]) -> Results:
                 "result": FAIL if trial.failure else PASS,
                 "note": "; ".join(filter(None, [trial.failure, trial.note])),
                 "exit_code": trial.exit_code,
+                "failure_kind": trial.failure_kind.value if trial.failure_kind else "",
             }
             # A failure, or a pass with nothing to measure, is one row with no metric.
             rows += [

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from shakedown.allocation import PACKED
 from shakedown.postprocess.readers import record
-from shakedown.postprocess.readers.cases import UNIX_TIME, Figure
-from shakedown.postprocess.readers.gathering import Gathering
+from shakedown.postprocess.readers.cases import UNIX_TIME, PerfValue
+from shakedown.postprocess.readers.collector import Collector
 from shakedown.postprocess.readers.streams import LARGEST_DOCUMENT, Stream, Unreadable
+from shakedown.record import PACKED
 from shakedown.text import count, printable, some
 
 log = logging.getLogger(__name__)
@@ -36,18 +36,16 @@ _ATTRIBUTES = {
 }
 
 
-def read_json(stream: Stream, gathering: Gathering) -> bool:
-    head = stream.head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+def read_json(stream: Stream, collector: Collector) -> bool:
+    head = stream.head_text.lstrip()
     # A tool that sorts the keys puts the test cases before the session.
-    if not head.startswith(b"{") or not any(
-        key in head for key in (b'"session_info"', b'"testcases"')
-    ):
+    if not head.startswith("{") or not ('"session_info"' in head or '"testcases"' in head):
         return False
-    _add_sessions(iter([stream.whole()]), stream, gathering)
+    _add_sessions(iter([stream.whole()]), stream, collector)
     return True
 
 
-def read_database(stream: Stream, gathering: Gathering) -> bool:
+def read_database(stream: Stream, collector: Collector) -> bool:
     if not stream.head.startswith(b"SQLite format 3\0") or b"json_blob" not in stream.head:
         return False
     try:
@@ -57,7 +55,7 @@ def read_database(stream: Stream, gathering: Gathering) -> bool:
                 "ORDER BY session_start_unix",
                 [LARGEST_DOCUMENT],
             )
-            _add_sessions((blob for (blob,) in blobs), stream, gathering)
+            _add_sessions((blob for (blob,) in blobs), stream, collector)
     except sqlite3.Error as error:
         raise Unreadable(
             f"{stream.path}: cannot be read as ReFrame's results database ({error}); "
@@ -66,8 +64,8 @@ def read_database(stream: Stream, gathering: Gathering) -> bool:
     return True
 
 
-def _add_sessions(documents: Iterator[bytes], stream: Stream, gathering: Gathering) -> None:
-    key = gathering.wanted.label_from
+def _add_sessions(documents: Iterator[bytes], stream: Stream, collector: Collector) -> None:
+    key = collector.options.label_from
     unlabelled, keys, position = 0, set(), 0
     try:
         for document in documents:
@@ -87,7 +85,7 @@ def _add_sessions(documents: Iterator[bytes], stream: Stream, gathering: Gatheri
             }
             for case in (case for run in report["runs"] for case in run["testcases"]):
                 position += 1
-                _add_case({**(case.get("check_vars") or {}), **case}, shared, position, gathering)
+                _add_case({**(case.get("check_vars") or {}), **case}, shared, position, collector)
     except RecursionError as error:
         raise Unreadable(
             f"{stream.path}: its JSON is nested deeper than the limit of about 1,000 levels, "
@@ -102,7 +100,7 @@ def _add_sessions(documents: Iterator[bytes], stream: Stream, gathering: Gatheri
     if unlabelled:
         log.warning(
             "%s: left out %s with no %r; the keys there are: %s",
-            *(stream.path, count(unlabelled, "session"), key, some(sorted(keys), most=12)),
+            *(stream.path, count(unlabelled, "session"), key, some(sorted(keys), limit=12)),
         )
 
 
@@ -116,11 +114,11 @@ def _check_version(session: dict[str, Any], stream: Stream) -> None:
 
 
 def _add_case(
-    case: dict[str, Any], shared: dict[str, Any], position: int, gathering: Gathering
+    case: dict[str, Any], shared: dict[str, Any], position: int, collector: Collector
 ) -> None:
     if packed := PACKED.search(str(case.get("shakedown"))):
-        results = record.unpack([packed[1]], f"{gathering.file}, test case {position}")
-        gathering.add_results(results.renamed("", shared["label"] or ""))
+        results = record.unpack([packed[1]], f"{collector.file}, test case {position}")
+        collector.add_results(results.renamed("", shared["label"] or ""))
         return
     fields: dict[str, Any] = {
         name: next(filter(None, (_text(case.get(key)) for key in keys)), None)
@@ -131,17 +129,17 @@ def _add_case(
     if fields["result"] == "fail_deps":
         fields["fail_reason"] = "a test that it depends on failed"
     fields[UNIX_TIME] = _number(case.get(UNIX_TIME))
-    gathering.add_case(position, fields | shared, list(_figures(case)))
+    collector.add_case(position, fields | shared, list(_figures(case)))
 
 
-def _figures(case: dict[str, Any]) -> Iterator[Figure]:
+def _figures(case: dict[str, Any]) -> Iterator[PerfValue]:
     for old in case.get("perfvars") or []:
         numbers = (old.get(key) for key in ("value", "reference", "thres_lower", "thres_upper"))
-        yield Figure(_text(old["name"]), _text(old.get("unit")), *map(_number, numbers))
+        yield PerfValue(_text(old["name"]), _text(old.get("unit")), *map(_number, numbers))
     for key, (value, ref, lower, upper, unit, *_) in (case.get("perfvalues") or {}).items():
         # A perflog's header also keeps only what follows the last colon.
         metric = _text(key.rpartition(":")[2])
-        yield Figure(metric, _text(unit), *map(_number, (value, ref, lower, upper)))
+        yield PerfValue(metric, _text(unit), *map(_number, (value, ref, lower, upper)))
 
 
 def _text(value: object) -> str:

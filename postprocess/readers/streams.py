@@ -1,11 +1,16 @@
-"""A file's bytes, unpacked if it is gzip, within limits that are far above real use."""
+"""A file's bytes or text, unpacked if it is gzip, within limits far above real use."""
 
 import gzip
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
+
+import webencodings
 
 from shakedown.errors import InputError
 
@@ -21,7 +26,7 @@ _BLOCK = 2 * MIB
 
 
 class Unreadable(InputError):
-    """A file that its user cannot mend. In a folder it is named, and the rest is read."""
+    """A file that its user cannot fix. In a directory it is named, and the rest is read."""
 
 
 class Stream:
@@ -29,6 +34,11 @@ class Stream:
         self.path, self._file, self._left = path, file, limit
         #: The first bytes, by which the file's kind is told.
         self.head = self._read(_HEAD)
+
+    @cached_property
+    def head_text(self) -> str:
+        """Good enough to tell a text file's kind, since the words that tell it are ASCII."""
+        return webencodings.decode(self.head, "utf-8", "backslashreplace")[0]
 
     def _read(self, size: int) -> bytes:
         try:
@@ -44,9 +54,11 @@ class Stream:
         return content
 
     def blocks(self) -> Iterator[bytes]:
-        """The whole content, in blocks of whole lines."""
-        pending = self.head
-        while more := self._read(_BLOCK):
+        """A log of any size as valid UTF-8, in blocks of whole lines."""
+        chunks = chain([self.head], iter(lambda: self._read(_BLOCK), b""))
+        texts, _ = webencodings.iter_decode(chunks, "utf-8", "backslashreplace")
+        pending = next(texts, "").encode()
+        for more in map(str.encode, texts):
             if len(pending) > _BLOCK and len(pending) + _line_length(more) > LONGEST_LINE:
                 raise Unreadable(
                     f"{self.path}: has a line of over {LONGEST_LINE // MIB} MiB, which is the "
@@ -71,6 +83,26 @@ class Stream:
                 )
         return b"".join(parts)
 
+    def text(self) -> str:
+        """A file that a person or a spreadsheet saved."""
+        from charset_normalizer import from_bytes
+
+        # It is given no sample to judge, so the first encoding that fits wins, however odd a
+        # test's name may look.
+        match = from_bytes(
+            self.whole(),
+            steps=1,
+            chunk_size=1,
+            threshold=math.inf,
+            cp_isolation=["utf_8", "utf_16", "cp1252"],
+            preemptive_behaviour=False,
+        ).best()
+        if match is None:
+            raise InputError(
+                f"{self.path}: is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8"
+            )
+        return str(match)
+
 
 def _line_length(content: bytes) -> int:
     return len(content.partition(b"\n")[0])
@@ -87,4 +119,4 @@ def open_stream(path: Path) -> Iterator[Stream]:
             limit = max(UNPACKED, UNPACKED_TIMES * path.stat().st_size)
             yield Stream(path, gzip.GzipFile(fileobj=file), limit)
         else:
-            yield Stream(path, file, float("inf"))
+            yield Stream(path, file, math.inf)

@@ -10,16 +10,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from shakedown.errors import InputError
-from shakedown.postprocess import categories
+from shakedown.postprocess.model import categories
+from shakedown.postprocess.model.spreadsheet import unguard
+from shakedown.postprocess.model.table import COLUMNS, FAIL, OUT_OF_BOUNDS, PASS, Results, conform
+from shakedown.postprocess.model.times import parse_times
 from shakedown.postprocess.readers import numerals
 from shakedown.postprocess.readers.cases import LARGEST_VALUE
-from shakedown.postprocess.readers.gathering import Gathering
+from shakedown.postprocess.readers.collector import Collector
 from shakedown.postprocess.readers.streams import Stream
-from shakedown.postprocess.spreadsheet import unguard
-from shakedown.postprocess.table import COLUMNS, FAIL, OUT_OF_BOUNDS, PASS, Results, conform
-from shakedown.postprocess.times import parse_times
 
-MOST_PARQUET_ROWS = 50_000_000
+MAX_PARQUET_ROWS = 50_000_000
 
 _SUMMARY = ("mean", "sd", "n")
 _ABSENT = pa.array(["", "none", "null", "nan", "na", "n/a", "#n/a", "<na>", "nat", "-"])
@@ -35,11 +35,11 @@ def has_columns(header: Iterable[str]) -> bool:
     return {"test", "metric"} <= names and ("value" in names or names.issuperset(_SUMMARY))
 
 
-def read_parquet(stream: Stream, gathering: Gathering) -> bool:
+def read_parquet(stream: Stream, collector: Collector) -> bool:
     if not stream.head.startswith(b"PAR1"):
         return False
     if results := from_parquet(stream.whole(), str(stream.path)):
-        gathering.add_results(results)
+        collector.add_results(results)
     return results is not None
 
 
@@ -51,9 +51,9 @@ def from_parquet(content: bytes, origin: str) -> Results | None:
         file = parquet.ParquetFile(pa.BufferReader(content))
         if not has_columns(file.schema_arrow.names):
             return None
-        if file.metadata.num_rows > MOST_PARQUET_ROWS:
+        if file.metadata.num_rows > MAX_PARQUET_ROWS:
             raise InputError(
-                f"{origin}: has over {MOST_PARQUET_ROWS:,} rows, which is the limit; "
+                f"{origin}: has over {MAX_PARQUET_ROWS:,} rows, which is the limit; "
                 "divide it into several files"
             )
         table = file.read(use_threads=False)
@@ -172,7 +172,7 @@ def _numbers(given: dict[str, pa.ChunkedArray], refuse: Refuse) -> dict[str, Any
     wanted = {name: c for name, c in given.items() if COLUMNS[name] in ("float64", "Int64")}
     texts = {name: _texts(c) for name, c in wanted.items() if not pa.types.is_floating(c.type)}
     mark = numerals.decimal_mark(texts.values())
-    found = {}
+    parsed = {}
     for name, column in wanted.items():
         if name in texts:
             numbers, row, advice = numerals.parse(texts[name], mark)
@@ -186,8 +186,8 @@ def _numbers(given: dict[str, pa.ChunkedArray], refuse: Refuse) -> dict[str, Any
         if row >= 0:
             refuse(row, f"{name} {str(column[row].as_py())!r} {advice}")
         if not np.isnan(numbers).all():
-            found[name] = numbers
-    return found
+            parsed[name] = numbers
+    return parsed
 
 
 def _times(column: pa.ChunkedArray, refuse: Refuse) -> NDArray[Any]:

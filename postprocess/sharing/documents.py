@@ -14,10 +14,11 @@ import numpy as np
 import pandas as pd
 
 from shakedown.errors import InputError
+from shakedown.postprocess.model.identity import SHARED_COLUMNS, is_dated, occurrences
+from shakedown.postprocess.model.table import COLUMNS, TIME, Fingerprint, Results, utc
 from shakedown.postprocess.readers import tidy
 from shakedown.postprocess.readers.bundle import fingerprint_from
 from shakedown.postprocess.sharing.outgoing import Piece
-from shakedown.postprocess.table import COLUMNS, SERIES, TIME, Fingerprint, Results, is_dated, utc
 
 VERSION = 1
 MEASUREMENT, FINGERPRINT, LOCK = "measurement", "fingerprint", "lock"
@@ -38,9 +39,6 @@ MAPPINGS = {
         "facts": {"properties": {"key": _KEYWORD, "value": _KEYWORD}},
     },
 }
-#: What tells one trial from another. The node names and the note depend on `--include`.
-_IDENTITY = [*SERIES, "label", "run", "allocation", "trial", "pair", "time", "result", "value"]
-_IDENTITY += ["mean", "sd", "n"]
 
 
 def documents(pieces: Iterable[Piece]) -> Iterator[tuple[str, Document]]:
@@ -74,7 +72,7 @@ def _measurements(
     table: pd.DataFrame, dated: "_Repeats", undated: "_Repeats"
 ) -> Iterator[tuple[str, Document]]:
     columns = {name: _cells(table, name) for name in COLUMNS}
-    digests = list(map(_digest, zip(*(columns[name] for name in _IDENTITY), strict=True)))
+    digests = list(map(_digest, zip(*(columns[name] for name in SHARED_COLUMNS), strict=True)))
     keys = np.frombuffer(b"".join(digests), np.uint64)[::2]
     repeats, known = np.zeros(len(table), int), is_dated(table).to_numpy()
     repeats[known], repeats[~known] = dated.count(keys[known]), undated.count(keys[~known])
@@ -96,7 +94,7 @@ def _cells(table: pd.DataFrame, name: str) -> list[Any]:
 
 
 class _Repeats:
-    """Numbers the rows that are equal, so that identical trials stay separate. 8 bytes a row."""
+    """Numbers equal rows, so that identical trials stay separate. Keeps 8 bytes for each."""
 
     def __init__(self) -> None:
         self._seen = np.empty(0, np.uint64)
@@ -105,7 +103,7 @@ class _Repeats:
         earlier = np.searchsorted(self._seen, keys, "right") - np.searchsorted(self._seen, keys)
         ordered = np.sort(keys)
         self._seen = np.insert(self._seen, np.searchsorted(self._seen, ordered), ordered)
-        return earlier + pd.Series(keys).groupby(keys).cumcount().to_numpy()
+        return earlier + occurrences(pd.Series(keys)).to_numpy()
 
 
 def check_version(hits: list[Document], origin: str) -> None:
@@ -131,7 +129,7 @@ def to_fingerprint(hit: Document, origin: str) -> Fingerprint:
         facts = {str(fact["key"]): fact["value"] for fact in source["facts"]}
         names = (name for name in Fingerprint.__annotations__ if name != "facts")
         return fingerprint_from({**{name: source[name] for name in names}, "facts": facts})
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"{origin}: the fingerprint {hit['_id']} is damaged ({error}); have it pushed again, "
             "or leave its site out with --site"

@@ -10,14 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from shakedown.errors import InputError
-from shakedown.postprocess import categories
-from shakedown.postprocess.merging import distinct
+from shakedown.files import checksum
+from shakedown.postprocess.model import categories
+from shakedown.postprocess.model.merging import distinct
+from shakedown.postprocess.model.selection import select
+from shakedown.postprocess.model.table import Results, stack, take, with_columns
+from shakedown.postprocess.queries.sources import load_sources
 from shakedown.postprocess.readers import bundle
-from shakedown.postprocess.readers.gathering import Wanted
 from shakedown.postprocess.sharing.privacy import Privacy
-from shakedown.postprocess.sources import load_sources, select
-from shakedown.postprocess.store import Store, files
-from shakedown.postprocess.table import Results, stack, take, with_columns
+from shakedown.postprocess.store import Store
 from shakedown.text import count, some
 
 log = logging.getLogger(__name__)
@@ -72,10 +73,10 @@ class Outgoing:
             rows, foreign, is_label = 0, set(), self._store.may_hold(name)
             for origin, results in self._pieces(name):
                 if is_label:
-                    own = results.table["site"].isin(["", self.site]).to_numpy()
-                    foreign |= set(results.table["site"][~own].unique())
+                    ours = results.table["site"].isin(["", self.site]).to_numpy()
+                    foreign |= set(results.table["site"][~ours].unique())
                     states = [f for f in results.fingerprints if f.site in ("", self.site)]
-                    results = Results(take(results.table, own), states)
+                    results = Results(take(results.table, ours), states)
                 rows += len(results.table)
                 yield self._prepare(origin, results, name)
             passing_on = f"to pass on another site's, name {some(f'{s}:{name}' for s in foreign)}"
@@ -86,8 +87,8 @@ class Outgoing:
                 log.warning("%s: left out %s; %s", name, count(len(foreign), "site"), passing_on)
 
     def _load(self, name: str) -> Results:
-        wanted = Wanted(self._offer.label_from, sites=["*"])
-        return select(load_sources([name], self._store, wanted), self._offer.filters)
+        results = load_sources([name], self._store, self._offer.label_from, sites=["*"])
+        return select(results, self._offer.filters)
 
     def _pieces(self, name: str) -> Iterator[tuple[str, Results]]:
         if name in self._labels:
@@ -105,16 +106,16 @@ class Outgoing:
             if (old := facts.get(LOCK_FACT)) and old not in self._renamed_locks:
                 self._renamed_locks[old] = old
                 if (kept := self._lock(old, source)) and (content := self._privacy.lock(kept)):
-                    self._renamed_locks[old] = files.checksum(content)
+                    self._renamed_locks[old] = checksum(content)
                     locks[self._renamed_locks[old]] = content
             facts |= {LOCK_FACT: self._renamed_locks[old]} if old else {}
             states.append(replace(state, site=state.site or self.site, facts=facts))
         sites = categories.mapped(results.table["site"], lambda site: site or self.site)
         return Piece(origin, Results(with_columns(results.table, site=sites), states), locks)
 
-    def _lock(self, checksum: str, source: str) -> bytes | None:
+    def _lock(self, name: str, source: str) -> bytes | None:
         carried = bundle.locks_under(Path(source)) if os.path.exists(source) else {}  # noqa: PTH110
-        return carried.get(checksum) or self._store.lock(checksum)
+        return carried.get(name) or self._store.lock(name)
 
 
 def as_bundle(pieces: Outgoing) -> tuple[bytes, int]:

@@ -15,9 +15,10 @@ from typing import Any
 
 from shakedown.errors import InputError
 from shakedown.nodelists import expand
-from shakedown.postprocess import categories
-from shakedown.postprocess.sharing.causes import in_common_words
-from shakedown.postprocess.table import PLACE, Fingerprint, Results, with_columns
+from shakedown.postprocess.model import categories
+from shakedown.postprocess.model.table import PLACE, Fingerprint, Results, with_columns
+from shakedown.postprocess.sharing.common_words import in_common_words
+from shakedown.testname import TestName
 
 #: What `--include` can add.
 VERSIONS, NOTES, NODE_NAMES = "versions", "notes", "node-names"
@@ -38,7 +39,7 @@ _ASSIGNMENT = re.compile(r"\b([\w.-]+)=([^\s,;]+)")
 _PSEUDONYM = re.compile(r"(?:nodes?|path|anon)-[a-z]{10}")
 _FIRST_PERSON_UID, _NOBODY = 1000, 65534
 #: A longer list gets one name for the whole, or each row would carry thousands.
-_MOST_NAMED_NODES = 16
+_MAX_NAMED_NODES = 16
 
 
 class Privacy:
@@ -53,8 +54,8 @@ class Privacy:
         }
         # A short one counts only as a whole word: the account `chem` is not in `nwchem`.
         self._secrets = [
-            re.escape(each) if len(each) >= 12 else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])"
-            for each in sorted(secrets, key=len, reverse=True)
+            re.escape(secret) if len(secret) >= 12 else rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])"
+            for secret in sorted(secrets, key=len, reverse=True)
         ]
         self._nodes: set[str] = set()
         self._labels: dict[str, str] = {}
@@ -82,7 +83,7 @@ class Privacy:
             # PBS puts its server's name in a job's id.
             jobs = jobs.map(lambda job: job and self.pseudonym("anon", job))
         table = with_columns(table, **columns, allocation=jobs)
-        return Results(table, [self._fingerprint(each) for each in results.fingerprints])
+        return Results(table, list(map(self._fingerprint, results.fingerprints)))
 
     def lock(self, content: bytes) -> bytes | None:
         """A Spack lock file is a list of versions, so it leaves only with those."""
@@ -111,7 +112,7 @@ class Privacy:
             if _HARMLESS_FACT.fullmatch(key)
             or (VERSIONS in self._include and key != _NEVER_SHARED_FACT)
         }
-        names = {name: clean(vars(state)[name]) for name, clean in self._cleaners().items()}
+        names = {name: clean(getattr(state, name)) for name, clean in self._cleaners().items()}
         return replace(state, **names, nodelist=nodelist, facts=facts)
 
     def _fact(self, key: str, value: str) -> str:
@@ -127,7 +128,7 @@ class Privacy:
         except InputError:
             names = (nodelist,)
         self._nodes.update(names)
-        if len(names) > _MOST_NAMED_NODES:
+        if len(names) > _MAX_NAMED_NODES:
             return self.pseudonym("nodes", ",".join(names))
         return ",".join(sorted(self.pseudonym("node", name) for name in names))
 
@@ -139,13 +140,14 @@ class Privacy:
         return self.pseudonym("path", label) if taken or not short else short
 
     def _test(self, test: str) -> str:
-        name, *settings = test.split(" %")
-        parts = [self.text(name)]
-        for key, equals, value in (setting.partition("=") for setting in settings):
+        def clean(key: str, value: str) -> str:
             if re.search(_PATH, value) or (_PRIVATE_NAME.search(key) and not value.isdecimal()):
                 value = self.pseudonym("anon", value)
-            parts.append(key + equals + self._words(value))
-        return " %".join(parts)
+            return self._words(value)
+
+        name = TestName.parse(test)
+        settings = [(k, None if v is None else clean(k, v)) for k, v in name.settings]
+        return str(TestName(self.text(name.base), tuple(settings)))
 
     def _text(self, text: str) -> str:
         """Without secrets, addresses and paths."""

@@ -94,7 +94,7 @@ class Server:
             raise InputError(f"--index {index!r} must be of small letters, digits, dots and dashes")
         headers, parts = _headers(), urlsplit(self.url)
         if parts.scheme == "http" and ca_file:
-            raise InputError("--ca-file is for an https address; mend --url, or leave it out")
+            raise InputError("--ca-file is for an https address; fix --url, or leave it out")
         if parts.scheme == "http" and headers and parts.hostname not in ("localhost", "127.0.0.1"):
             log.warning("%s is not https, so the credentials travel unencrypted", self.url)
         values = [part for value in headers.values() for part in (value, value.split()[-1])]
@@ -134,17 +134,17 @@ class Server:
                 warnings.simplefilter("ignore")
                 yield
         except UnsupportedProductError:
-            raise InputError(f"{self.url} is not Elasticsearch 8 or 9; mend --url") from None
+            raise InputError(f"{self.url} is not Elasticsearch 8 or 9; fix --url") from None
         except ApiError as error:
-            said = f"{self} answered {error.meta.status}: {self.reason(error.body)}"
+            message = f"{self} answered {error.meta.status}: {self.reason(error.body)}"
             if error.meta.status in (401, 403):
                 raise InputError(
-                    f"{said}. Check SHAKEDOWN_USER and SHAKEDOWN_PASSWORD, or SHAKEDOWN_API_KEY, "
-                    "and their rights on the index"
+                    f"{message}. Check SHAKEDOWN_USER and SHAKEDOWN_PASSWORD, "
+                    "or SHAKEDOWN_API_KEY, and their rights on the index"
                 ) from None
             if error.meta.status == 404:
-                raise InputError(f"{said}. Check --url and --index") from None
-            raise ShakedownError(f"{said}. {way_out}") from None
+                raise InputError(f"{message}. Check --url and --index") from None
+            raise ShakedownError(f"{message}. {way_out}") from None
         except TransportError as error:
             cause = self.reason(error.errors[0] if error.errors else error.message)
             advice = "If its certificate is the site's own, give --ca-file. " * ("CERT" in cause)

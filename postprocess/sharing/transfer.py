@@ -12,20 +12,19 @@ import pandas as pd
 from elasticsearch import ApiError, AuthorizationException, TransportError, helpers
 
 from shakedown.errors import InputError, ShakedownError
+from shakedown.postprocess.model.table import Results, stack, take
+from shakedown.postprocess.model.times import parse_option
 from shakedown.postprocess.sharing import documents
-from shakedown.postprocess.sharing import server as connection
 from shakedown.postprocess.sharing.documents import FINGERPRINT, LOCK, MEASUREMENT, Document
 from shakedown.postprocess.sharing.outgoing import LOCK_FACT
-from shakedown.postprocess.sharing.server import Server
+from shakedown.postprocess.sharing.server import BUSY, FIRST_PAUSE_SECONDS, RETRIES, Server
 from shakedown.postprocess.store import Store
-from shakedown.postprocess.table import Results, stack, take
-from shakedown.postprocess.times import parse_time
 
 log = logging.getLogger(__name__)
 
-_A_REQUEST, _BYTES_A_REQUEST, _A_PAGE = 2000, 10 * 2**20, 5000
+_DOCUMENTS_PER_REQUEST, _BYTES_PER_REQUEST, _PAGE_SIZE = 2000, 10 * 2**20, 5000
 #: Fingerprints and lock files are a thousand times the size of a measurement.
-_LARGE_A_PAGE = 200
+_LARGE_PAGE_SIZE = 200
 _ALREADY_THERE = 409
 
 
@@ -54,12 +53,12 @@ def push(server: Server, outgoing: Iterable[tuple[str, Document]]) -> Delivery:
         for _, item in helpers.streaming_bulk(
             server.client,
             actions,
-            chunk_size=_A_REQUEST,
-            max_chunk_bytes=_BYTES_A_REQUEST,
+            chunk_size=_DOCUMENTS_PER_REQUEST,
+            max_chunk_bytes=_BYTES_PER_REQUEST,
             raise_on_error=False,
-            retry_on_status=connection.BUSY,
-            max_retries=connection.RETRIES,
-            initial_backoff=connection.FIRST_PAUSE_SECONDS,
+            retry_on_status=BUSY,
+            max_retries=RETRIES,
+            initial_backoff=FIRST_PAUSE_SECONDS,
             index=server.index,
         ):
             (answer,) = item.values()
@@ -106,12 +105,8 @@ def query(filters: Mapping[str, Sequence[str]], since: str | None, until: str | 
         for column, patterns in filters.items()
         if patterns
     ]
-    period: dict[str, str] = {}
-    for bound, option, text in (("gte", "--since", since), ("lt", "--until", until)):
-        try:
-            period |= {bound: parse_time(text).isoformat()} if text else {}
-        except ValueError as error:
-            raise InputError(f"{option} {text!r} {error}") from error
+    limits = (("gte", "--since", since), ("lt", "--until", until))
+    period = {bound: parse_option(flag, text).isoformat() for bound, flag, text in limits if text}
     return clauses, clauses + ([{"range": {"@timestamp": period}}] if period else [])
 
 
@@ -120,14 +115,14 @@ def pull(server: Server, store: Store, clauses: Any) -> list[dict[str, Any]]:
     origin = str(server)
     tables: dict[Any, list[pd.DataFrame]] = defaultdict(list)
     with server.talking("Nothing was stored; run the same command again"):
-        for hits in _pages(server, MEASUREMENT, clauses[1], _A_PAGE):
+        for hits in _pages(server, MEASUREMENT, clauses[1], _PAGE_SIZE):
             table = documents.to_results(hits, origin).table
             for key, rows in table.groupby(["site", "label"], observed=True).indices.items():
                 tables[key].append(take(table, np.asarray(rows)))
-        pages = _pages(server, FINGERPRINT, clauses[0], _LARGE_A_PAGE)
+        pages = _pages(server, FINGERPRINT, clauses[0], _LARGE_PAGE_SIZE)
         states = [documents.to_fingerprint(hit, origin) for hits in pages for hit in hits]
         named = sorted({state.facts[LOCK_FACT] for state in states if LOCK_FACT in state.facts})
-        pages = _pages(server, LOCK, [{"terms": {"checksum": named}}], _LARGE_A_PAGE)
+        pages = _pages(server, LOCK, [{"terms": {"checksum": named}}], _LARGE_PAGE_SIZE)
         locks = [str(hit["_source"].get("content")) for hits in pages for hit in hits]
     if not tables:
         raise InputError(f"{origin} holds no measurement that matches; check the filters")
@@ -140,8 +135,8 @@ def pull(server: Server, store: Store, clauses: Any) -> list[dict[str, Any]]:
     for site, label in sorted(tables):
         table = _in_order(stack(tables.pop((site, label))))
         runs = set(table["run"].unique())
-        own = [f for f in states if (f.site, f.label) == (site, label) and f.run in runs]
-        added = store.add(Results(table, own))[label]
+        fingerprints = [f for f in states if (f.site, f.label) == (site, label) and f.run in runs]
+        added = store.add(Results(table, fingerprints))[label]
         pulled.append(
             {"site": site, "label": label, "added": added, "already_held": len(table) - added}
         )

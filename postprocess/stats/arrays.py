@@ -54,3 +54,8 @@ def matrices(sizes: Counts) -> Iterator[tuple[Counts, Counts]]:
         for first in range(0, len(alike) if size else 0, step):
             groups = alike[first : first + step]
             yield groups, starts[groups, None] + np.arange(size)
+
+
+def finite_or_none(value: float) -> float | None:
+    """JSON has no number for what is unknown or unbounded."""
+    return value if np.isfinite(value) else None

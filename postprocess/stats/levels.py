@@ -6,33 +6,33 @@ import numpy as np
 
 from shakedown.postprocess.stats.arrays import Arrays, Counts, Mask, Values, matrices, totals
 
-#: A stray is this many robust standard deviations from the median, and at least this share of
+#: An outlier is this many robust standard deviations from the median, and at least this share of
 #: the level. At most so large a share of the trials is set aside at either end.
-STRAY_DEVIATIONS, STRAY_LEAST, STRAY_MOST = 5, 0.05, 0.3
-_FEWEST_TO_JUDGE = 5
+OUTLIER_DEVIATIONS, OUTLIER_MIN_DISTANCE, OUTLIER_MAX_SHARE = 5, 0.05, 0.3
+_MIN_TO_JUDGE = 5
 _MAD_TO_SD = 1.4826
 _FINEST_TICK_DIGITS = 6
 
 
 @dataclass(frozen=True)
 class Level(Arrays):
-    centre: Values
-    #: The centre's sampling variance, and its degrees of freedom: 0 where a single trial
+    mean: Values
+    #: The mean's sampling variance, and its degrees of freedom: 0 where a single trial
     #: leaves the variance unknown.
     variance: Values
-    freedom: Values
+    dof: Values
 
 
 @dataclass(frozen=True)
-class Spread(Arrays):
-    """All the trials of a sample, strays too."""
+class Descriptives(Arrays):
+    """All the trials of a sample, outliers too."""
 
     n: Values
     mean: Values
     sd: Values
-    least: Values
+    min: Values
     median: Values
-    most: Values
+    max: Values
 
 
 def median(ordered: Values) -> Values:
@@ -40,14 +40,14 @@ def median(ordered: Values) -> Values:
     return (ordered[:, (size - 1) // 2] + ordered[:, size // 2]) / 2
 
 
-def spread(ordered: Values) -> Spread:
+def spread(ordered: Values) -> Descriptives:
     rows, size = ordered.shape
     # About the median, so that equal values have no spread at all, whatever their rounding.
     middle = median(ordered)
     offsets = ordered - middle[:, None]
     sd = offsets.std(axis=1, ddof=1) if size > 1 else np.full(rows, np.nan)
     mean = middle + offsets.mean(axis=1)
-    return Spread(np.full(rows, float(size)), mean, sd, ordered[:, 0], middle, ordered[:, -1])
+    return Descriptives(np.full(rows, float(size)), mean, sd, ordered[:, 0], middle, ordered[:, -1])
 
 
 def pool(groups: Counts, n: Values, mean: Values, sd: Values, size: int) -> tuple[Values, ...]:
@@ -58,20 +58,21 @@ def pool(groups: Counts, n: Values, mean: Values, sd: Values, size: int) -> tupl
     return total, overall, np.sqrt(squares / (total - 1))
 
 
-def mean_level(sample: Spread) -> Level:
+def mean_level(sample: Descriptives) -> Level:
     return Level(sample.mean, np.nan_to_num(sample.sd) ** 2 / sample.n, sample.n - 1)
 
 
-def undisturbed(ordered: Values, scale: Values) -> Mask:
-    """The trials that are no strays. `scale` is what a move of 100% would be."""
+def inliers(ordered: Values, scale: Values) -> Mask:
+    """The trials that are not outliers. `scale` is what a move of 100% would be."""
     size = ordered.shape[1]
-    if size < _FEWEST_TO_JUDGE:
+    if size < _MIN_TO_JUDGE:
         return np.ones(ordered.shape, bool)
     distance = np.abs(ordered - median(ordered)[:, None])
     deviation = _MAD_TO_SD * median(np.sort(distance, axis=1))
-    kept = distance <= np.maximum(STRAY_DEVIATIONS * deviation, STRAY_LEAST * scale)[:, None]
-    most = int(STRAY_MOST * size)
-    kept[:, most : size - most] = True
+    threshold = np.maximum(OUTLIER_DEVIATIONS * deviation, OUTLIER_MIN_DISTANCE * scale)
+    kept = distance <= threshold[:, None]
+    max_outliers = int(OUTLIER_MAX_SHARE * size)
+    kept[:, max_outliers : size - max_outliers] = True
     return kept
 
 
@@ -100,19 +101,19 @@ def tick(ordered: Values) -> Values:
     tied = np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).any(axis=1))
     for digits in range(_FINEST_TICK_DIGITS + 1):
         scaled = ordered[tied] * 10.0**digits
-        whole = (np.abs(scaled - np.round(scaled)) <= 1e-12 * np.abs(scaled)).all(axis=1)
-        ticks[tied[whole]], tied = 10.0**-digits, tied[~whole]
+        is_multiple = (np.abs(scaled - np.round(scaled)) <= 1e-12 * np.abs(scaled)).all(axis=1)
+        ticks[tied[is_multiple]], tied = 10.0**-digits, tied[~is_multiple]
     return ticks
 
 
 def of_groups(
     values: Values, sizes: Counts, scale: Values | None = None
 ) -> tuple[Level, Values, Values]:
-    """For values that lie group after group: each level, and the strays below and above it."""
+    """For values that lie group after group: each level, and the outliers below and above it."""
     level, (below, above) = Level.filled(len(sizes)), np.zeros((2, len(sizes)))
     for chosen, positions in matrices(sizes):
         ordered = np.sort(values[positions], axis=1)
-        kept = undisturbed(ordered, np.ones(len(chosen)) if scale is None else scale[chosen])
+        kept = inliers(ordered, np.ones(len(chosen)) if scale is None else scale[chosen])
         level.fill(chosen, kept_level(ordered, kept))
         below[chosen], above[chosen] = kept.argmax(axis=1), kept[:, ::-1].argmax(axis=1)
     return level, below, above

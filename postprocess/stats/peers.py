@@ -1,25 +1,25 @@
-"""Which members of a group are surely worse than the rest (docs/nodes.md)."""
+"""Which members of a group are significantly worse than the rest (docs/nodes.md)."""
 
 import numpy as np
 from scipy.special import stdtrit
 
 from shakedown.postprocess.stats.arrays import Mask, Values
 
-FEWEST = 3
+MIN_PEERS = 3
 _MAD_TO_SD = 1.4826
 #: Members this many robust deviations from the median say nothing of the usual spread.
 _FAR = 3.5
 #: A few members say little of their spread, so this much is assumed, as if from so many more.
-_ASSUMED_SPREAD, _ASSUMED_FREEDOM = 0.015, 4
+_ASSUMED_SPREAD, _ASSUMED_DOF = 0.015, 4
 
 
-def surely_below(logs: Values, noise: float, alpha: float) -> Mask:
+def significantly_below(logs: Values, noise: float, alpha: float) -> Mask:
     """`logs` are of performance over the median. `noise` is the variance of one of them that its
     trials show, and `alpha` the chance that a healthy group has any member named."""
     # In a small group the worst would hide behind the spread that it adds itself.
     others = np.sort(logs)[1:]
     usual = others[np.abs(others) <= _FAR * _MAD_TO_SD * np.median(np.abs(logs))]
-    freedom = len(usual) - 1 + _ASSUMED_FREEDOM
-    squares = usual.var() * len(usual) + _ASSUMED_FREEDOM * (_ASSUMED_SPREAD**2 + noise)
-    spread = np.sqrt(max(squares / freedom, noise) * (1 + 1 / len(usual)))
-    return logs < usual.mean() + stdtrit(freedom, alpha / len(logs)) * spread
+    dof = len(usual) - 1 + _ASSUMED_DOF
+    squares = usual.var() * len(usual) + _ASSUMED_DOF * (_ASSUMED_SPREAD**2 + noise)
+    spread = np.sqrt(max(squares / dof, noise) * (1 + 1 / len(usual)))
+    return logs < usual.mean() + stdtrit(dof, alpha / len(logs)) * spread

@@ -1,9 +1,19 @@
-"""Two small tests. `scipy.stats` has both, but importing it costs more than most comparisons."""
+"""Small pieces of significance tests. Importing `scipy.stats` costs more than most comparisons."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
 
 from shakedown.postprocess.stats.arrays import Values
+
+
+def satterthwaite(variances: Values, dof: Values, add_up: Callable[[Values], Any]) -> Values:
+    """The degrees of freedom of sums of variances. `add_up` says which parts make each sum."""
+    total = add_up(variances)
+    inverse = add_up(variances**2 / dof) / np.where(total == 0, 1, total) ** 2
+    return 1 / np.maximum(inverse, 1e-9)
 
 
 def benjamini_hochberg(p_values: Values) -> Values:

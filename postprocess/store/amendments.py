@@ -1,26 +1,13 @@
-"""Withdrawing and relabelling: small files that say where some runs now stand."""
+"""Withdrawing and relabelling: small files that give some runs a new label or state."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+from shakedown.postprocess.model.stored import RunKey, RunState
 from shakedown.postprocess.store import files
-
-
-@dataclass(frozen=True)
-class RunKey:
-    #: The label that the run was stored under, which never changes.
-    label: str
-    run: str
-
-
-@dataclass(frozen=True)
-class Standing:
-    label: str
-    withdrawn: bool = False
-    reason: str = ""
 
 
 def _in_order(root: Path) -> list[dict[str, Any]]:
@@ -29,16 +16,16 @@ def _in_order(root: Path) -> list[dict[str, Any]]:
     return sorted(amendments, key=lambda amendment: (amendment["number"], amendment["time"]))
 
 
-def read(root: Path) -> dict[RunKey, Standing]:
-    """The latest word on each run that was ever amended."""
+def read(root: Path) -> dict[RunKey, RunState]:
+    """The present state of each run that was ever amended."""
     return {
-        RunKey(**change["stored"]): Standing(**change["now"])
+        RunKey(**change["stored"]): RunState(**change["now"])
         for amendment in _in_order(root)
         for change in amendment["changes"]
     }
 
 
-def write(root: Path, changes: dict[RunKey, Standing]) -> None:
+def write(root: Path, changes: dict[RunKey, RunState]) -> None:
     amendment = {
         "number": 1 + max((earlier["number"] for earlier in _in_order(root)), default=0),
         "time": datetime.now(timezone.utc).isoformat(timespec="microseconds"),

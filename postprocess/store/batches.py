@@ -18,11 +18,11 @@ import pandas as pd
 import pyarrow as pa
 
 from shakedown.errors import InputError
-from shakedown.postprocess import categories
+from shakedown.postprocess.model import categories
+from shakedown.postprocess.model.stored import RunKey
+from shakedown.postprocess.model.table import PLACE, STORED_COLUMNS, Fingerprint, Results, conform
 from shakedown.postprocess.stats.arrays import Counts
 from shakedown.postprocess.store import files
-from shakedown.postprocess.store.amendments import RunKey
-from shakedown.postprocess.table import PLACE, Fingerprint, Results, conform, plain
 
 _FINGERPRINTS = b"shakedown.fingerprints"
 _STAMP = "%Y%m%dT%H%M%S"
@@ -30,7 +30,7 @@ _SEVERAL_TESTS = "many"
 
 
 @dataclass(frozen=True)
-class Held:
+class LoadedBatches:
     """Some batches as one table, under the labels that they were stored with."""
 
     results: Results
@@ -40,11 +40,11 @@ class Held:
     batch_of_row: Counts
 
 
-def write(folder: Path, results: Results) -> None:
+def write(directory: Path, results: Results) -> None:
     from pyarrow import parquet  # Here, so that reading perflogs does not pay for it.
 
     fingerprints = json.dumps([asdict(fingerprint) for fingerprint in results.fingerprints])
-    table = pa.Table.from_pandas(plain(results.table), preserve_index=False)
+    table = pa.Table.from_pandas(results.table.astype(STORED_COLUMNS), preserve_index=False)
     table = table.replace_schema_metadata(
         {_FINGERPRINTS: b64encode(zlib.compress(fingerprints.encode()))}
     )
@@ -53,7 +53,7 @@ def write(folder: Path, results: Results) -> None:
     start, tags = results.table["time"].min(), _tags(results.table)
     stamp = "undated" if pd.isna(start) else start.strftime(_STAMP)
     tag = tags.pop() if len(tags) == 1 else _SEVERAL_TESTS
-    files.write(folder, content.getvalue(), "parquet", f"{stamp}-{tag}-")
+    files.write(directory, content.getvalue(), "parquet", f"{stamp}-{tag}-")
 
 
 def _tags(table: pd.DataFrame) -> set[str]:
@@ -64,24 +64,24 @@ def _tags(table: pd.DataFrame) -> set[str]:
 
 
 def latest(
-    stored: list[tuple[str, str]], compared: pd.DataFrame, most: int
+    stored: list[tuple[str, str]], compared: pd.DataFrame, per_test: int
 ) -> Iterator[tuple[str, str]]:
-    """Of batches, by name and folder, the `most` latest for each test that began before the
+    """Of batches, by name and directory, the latest few of each test that began before the
     compared rows ended. So a later run never changes an earlier comparison."""
     if not stored:
         return
     end, tags = compared["time"].max().strftime(_STAMP), _tags(compared) | {_SEVERAL_TESTS}
     taken: Counter[str] = Counter()
-    for name, folder in sorted(stored, reverse=True):
+    for name, directory in sorted(stored, reverse=True):
         stamp, tag, *_ = *name.split("-"), ""
-        if stamp <= end and tag in tags and taken[tag] < most:
+        if stamp <= end and tag in tags and taken[tag] < per_test:
             taken[tag] += 1
-            yield name, folder
+            yield name, directory
 
 
 def read(
     stored: Iterable[Path], problems: list[InputError] | None = None, fingerprints: bool = True
-) -> Held:
+) -> LoadedBatches:
     """With a list for `problems`, a file that cannot be read is noted there and passed over."""
     tables, names, states = [], [], []
     for file in stored:
@@ -99,19 +99,19 @@ def read(
         tables.append(table)
         names.append(_run_name(file))
     if not tables:
-        return Held(Results(conform({}, 0)), [], np.empty(0, int), np.empty(0, int))
+        return LoadedBatches(Results(conform({}, 0)), [], np.empty(0, int), np.empty(0, int))
 
-    return _held(tables, names, states)
+    return _load(tables, names, states)
 
 
-def pieces(file: Path, rows: int) -> Iterator[Held]:
+def pieces(file: Path, rows: int) -> Iterator[LoadedBatches]:
     """One batch, so many rows at a time. The first piece has all the fingerprints."""
     from pyarrow import parquet
 
     reader = parquet.ParquetFile(pa.BufferReader(files.read(file)))
     states = _fingerprints(reader.schema_arrow)
     for piece in reader.iter_batches(rows, use_threads=False):
-        yield _held([pa.table(piece)], [_run_name(file)], states)
+        yield _load([pa.table(piece)], [_run_name(file)], states)
         states = []
 
 
@@ -125,14 +125,14 @@ def _run_name(file: Path) -> str:
     return f"import-{files.checksum_of(file)[:8]}"
 
 
-def _held(tables: list[pa.Table], names: list[str], states: list[Fingerprint]) -> Held:
-    whole = pa.concat_tables(tables, promote_options="permissive")
+def _load(tables: list[pa.Table], names: list[str], states: list[Fingerprint]) -> LoadedBatches:
+    joined = pa.concat_tables(tables, promote_options="permissive")
     filled = {
-        name: whole[name] for name in whole.column_names if whole[name].null_count < len(whole)
+        name: joined[name] for name in joined.column_names if joined[name].null_count < len(joined)
     }
-    rows = conform(filled, len(whole))
+    rows = conform(filled, len(joined))
     batch = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     owners = rows[["label", "run"]].assign(batch=np.where(rows["run"] == "", batch, -1))
     run_of_row, first = categories.number_groups(owners, list(owners.columns))
     keys = [RunKey(label, run or names[at]) for label, run, at in owners.iloc[first].to_numpy()]
-    return Held(Results(rows, states), keys, run_of_row, batch)
+    return LoadedBatches(Results(rows, states), keys, run_of_row, batch)

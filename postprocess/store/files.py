@@ -1,6 +1,5 @@
 """The store's files: each is named `[PREFIX-]CHECKSUM.vVERSION.SUFFIX` and never changes."""
 
-import hashlib
 import os
 import re
 import uuid
@@ -9,34 +8,31 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from shakedown.errors import InputError, ShakedownError
-from shakedown.files import write_atomically
+from shakedown.files import checksum, write_atomically
 
 # The version is in the name, so a later format is recognised whatever the file holds.
-VERSION = 1
+# Version 2 of a batch added the column `failure_kind`.
+_VERSIONS = {"json": 1, "parquet": 2}
 _NAME = re.compile(r"(?:[\w-]*-)?([0-9a-f]{24})\.v(\d+)\.\w+")
 
 
-def checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:24]
-
-
 @contextmanager
-def _writing(folder: Path) -> Iterator[None]:
+def _writing(directory: Path) -> Iterator[None]:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        directory.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
         raise ShakedownError(
-            f"cannot write in {folder}: {error.strerror}. Nothing already stored is lost; "
-            "free some space or mend the permissions, or give another --store"
+            f"cannot write in {directory}: {error.strerror}. Nothing already stored is lost; "
+            "free some space or fix the permissions, or give another --store"
         ) from error
 
 
-def write(folder: Path, content: bytes, suffix: str, prefix: str = "") -> str:
+def write(directory: Path, content: bytes, suffix: str, prefix: str = "") -> str:
     """Returns the checksum. Two writers of one content make one file, so neither need wait."""
     name = checksum(content)
-    with _writing(folder):
-        write_atomically(folder / f"{prefix}{name}.v{VERSION}.{suffix}", content)
+    with _writing(directory):
+        write_atomically(directory / f"{prefix}{name}.v{_VERSIONS[suffix]}.{suffix}", content)
     return name
 
 
@@ -56,25 +52,25 @@ def checksum_of(file: Path) -> str:
     return file.name.partition(".")[0].rpartition("-")[2]
 
 
-def check_writable(folder: Path) -> None:
-    with _writing(folder):
-        probe = folder / f".{uuid.uuid4().hex}.tmp"
+def check_writable(directory: Path) -> None:
+    with _writing(directory):
+        probe = directory / f".{uuid.uuid4().hex}.tmp"
         write_atomically(probe, b"room")
         probe.unlink()
 
 
-def listing(folder: Path) -> list[Path]:
-    return [folder / name for name in names(folder)]
+def listing(directory: Path) -> list[Path]:
+    return [directory / name for name in names(directory)]
 
 
-def names(folder: str | Path) -> list[str]:
+def names(directory: str | Path) -> list[str]:
     """Of the finished files. What a killed writer left has another name, and is passed over."""
     try:
-        return sorted(filter(_NAME.fullmatch, os.listdir(folder)))  # noqa: PTH208 - far quicker.
+        return sorted(filter(_NAME.fullmatch, os.listdir(directory)))  # noqa: PTH208 - far quicker.
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
-        raise InputError(f"{folder}: cannot be read: {error.strerror}") from error
+        raise InputError(f"{directory}: cannot be read: {error.strerror}") from error
 
 
 def unfinished(root: Path) -> list[Path]:
@@ -83,11 +79,11 @@ def unfinished(root: Path) -> list[Path]:
 
 
 def read(file: Path) -> bytes:
-    _, version, _ = file.name.split(".")
-    if int(version[1:]) > VERSION:
+    _, version, suffix = file.name.split(".")
+    if int(version[1:]) > (newest := _VERSIONS.get(suffix, 1)):
         raise InputError(
             f"{file}: written by a newer Shakedown (store format {version[1:]}; this one reads "
-            f"up to {VERSION}); upgrade Shakedown"
+            f"up to {newest}); upgrade Shakedown"
         )
     try:
         content = file.read_bytes()

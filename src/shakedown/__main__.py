@@ -1,3 +1,3 @@
-from shakedown.cli import main
+from shakedown.cli.entry import main
 
 main()

@@ -7,3 +7,15 @@ class ShakedownError(Exception):
 
 class InputError(ShakedownError):
     """A file, label, option or configuration cannot be used."""
+
+
+class CannotRun(Exception):
+    """A check cannot run here or at this size. The message becomes its skip reason."""
+
+
+class BadOutput(Exception):
+    """A program's output reports an error, or lacks what a finished execution prints."""
+
+
+class WrongAnswer(BadOutput):
+    """The program finished, but its result failed the sanity check."""

@@ -1,11 +1,19 @@
 """Writing a file so that readers see all of it or none of it."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
 from shakedown.errors import InputError
+
+#: Where the shipped checks, configurations and Spack environments are installed.
+PACKAGE = Path(__file__).parent
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -23,15 +31,15 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def check_output(path: Path, sources: Iterable[str]) -> None:
-    """Before the work is done, not after."""
+    """Refuse an unusable output file before any work is done."""
     if not path.absolute().parent.is_dir():
-        raise InputError(f"{path}: its folder does not exist; create it first")
+        raise InputError(f"{path}: its directory does not exist; create it first")
     if any(Path(source).resolve() == path.resolve() for source in sources):
         raise InputError(f"{path} is also a source; write to another file")
 
 
 def write_output(path: Path, content: bytes) -> None:
-    """A file that the user named."""
+    """Write a file that the user named."""
     if path.is_symlink() or (path.exists() and not path.is_file()):
         # Renaming over a link or a device such as /dev/stdout would replace it.
         path.write_bytes(content)

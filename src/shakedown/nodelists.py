@@ -1,13 +1,23 @@
 """Lists of nodes as Slurm writes them: `n[1-4],n7`."""
 
+import math
+import re
 from collections.abc import Iterable
-
-from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
+from typing import Any
 
 from shakedown.errors import InputError
 
+#: ClusterShell holds every number of a range in memory, so a typing error could exhaust it.
+_MAX_NODES = 10**6
 
-def _parse(nodelist: str) -> NodeSet:
+
+def _parse(nodelist: str) -> Any:
+    # Imported here because reading most logs never needs it.
+    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
+
+    spans = re.findall(r"(?<=[\[,])(\d{1,20})-(\d+)", nodelist)
+    if math.fsum(abs(float(last) - float(first)) for first, last in spans) > _MAX_NODES:
+        raise InputError(f"{nodelist!r} names over {_MAX_NODES:,} nodes; check its ranges")
     try:
         return NodeSet(nodelist or None, resolver=RESOLVER_NOGROUP)
     except NodeSetException as error:
@@ -17,6 +27,12 @@ def _parse(nodelist: str) -> NodeSet:
 def expand(nodelist: str) -> tuple[str, ...]:
     # Parsing is slow, and most lists are one plain name.
     return (nodelist,) if nodelist.isalnum() else tuple(_parse(nodelist))
+
+
+def count_nodes(nodelist: str) -> int:
+    """How many different nodes a list names."""
+    # ReFrame logs plain names, and a long log has a different list on each line.
+    return len(_parse(nodelist) if "[" in nodelist else set(nodelist.split(",")) - {""})
 
 
 def fold(nodelists: Iterable[str]) -> str:

@@ -1,17 +1,16 @@
-"""Tables for the terminal, at most 100 columns wide, in which users' text stays text."""
+"""A console at most 100 columns wide, on which users' text stays text."""
 
 import shutil
-from collections.abc import Collection, Sequence
+import sys
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from shakedown.text import printable
 
 WIDTH = 100
 # Narrower than this, a table would have to cut its numbers: let the terminal wrap it instead.
-_LEAST_WIDTH = 80
+_MIN_WIDTH = 80
 
 
 class _Console(Console):
@@ -23,7 +22,7 @@ class _Console(Console):
 def open_console(stderr: bool = False) -> Console:
     console = _Console(stderr=stderr, highlight=False)
     columns = shutil.get_terminal_size().columns if console.is_terminal else WIDTH
-    console.width = max(_LEAST_WIDTH, min(WIDTH, columns))
+    console.width = max(_MIN_WIDTH, min(WIDTH, columns))
     return console
 
 
@@ -32,26 +31,6 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def print_table(
-    console: Console,
-    headings: Sequence[str],
-    rows: Sequence[Sequence[str | Text]],
-    wrapped: Collection[str] = (),
-    right: Collection[str] = (),
-) -> None:
-    """Only the `wrapped` columns give way when room is short. Empty columns are left out."""
-    used = [i for i in range(len(headings)) if any(row[i] for row in rows)]
-    widths = [max(len(headings[i]), *(len(row[i]) for row in rows)) for i in used]
-    gap = 2 if sum(widths) + 2 * (len(used) - 1) <= console.width else 1
-    table = Table(box=None, pad_edge=False, padding=(0, gap, 0, 0), header_style="bold")
-    for heading in (headings[i] for i in used):
-        table.add_column(
-            plain(heading),
-            justify="right" if heading in right else "left",
-            no_wrap=heading not in wrapped,
-            overflow="fold",
-        )
-    for row in rows:
-        cells = (row[i] for i in used)
-        table.add_row(*(plain(cell) if isinstance(cell, str) else cell for cell in cells))
-    console.print(table)
+def say(text: str) -> None:
+    """Tell the user of progress, on stderr."""
+    print(printable(text), file=sys.stderr, flush=True)

@@ -10,11 +10,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 or noun.endswith("s") else "s")
 
 
-def some(names: Iterable[object], most: int = 8) -> str:
+def some(names: Iterable[object], limit: int = 8) -> str:
     """The first few names, and how many more there are."""
     listed = [str(name) for name in names]
-    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return ", ".join(listed[:most]) + rest
+    rest = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + rest
 
 
 def printable(text: str) -> str:
@@ -22,7 +22,7 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def figure(value: float | None) -> str:
+def four_digits(value: float | None) -> str:
     """Four significant digits in at most ten characters: `1.234`, `56,780`, `4.293e6`."""
     if value is None:
         return ""

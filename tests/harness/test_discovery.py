@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from shakedown.discovery import host, queues
-from shakedown.discovery.queues import Shape
+from shakedown.site import host, queues
+from shakedown.site.queues import NodeShape
 
 
 def test_slurms_partitions():
@@ -17,8 +17,8 @@ old|k1|down|272|1|4|96000|infinite|(null)|knl,quad
     cpu, gpu = queues.distinct(queues.from_sinfo(report))
     assert (cpu.name, len(cpu.nodes), cpu.max_minutes) == ("cpu", 2, 36 * 60)
     assert (cpu.shape, gpu.shape, gpu.max_minutes) == (
-        Shape(128, 2, 2, 250),
-        Shape(64, 1, 1, 125, 4),
+        NodeShape(128, 2, 2, 250),
+        NodeShape(64, 1, 1, 125, 4),
         0,
     )
 
@@ -27,9 +27,9 @@ def test_pbs_pro_and_torque():
     pro = "{}\n     state = free\n     resources_available.mem = 192gb\n"
     pro += "     resources_available.ncpus = 48\n     resources_assigned.ncpus = 0\n\n"
     (queue,) = queues.from_pbsnodes(pro.format("a") + pro.format("b"))
-    assert (list(queue.nodes), queue.shape) == (["a", "b"], Shape(48, memory_gib=192))
+    assert (list(queue.nodes), queue.shape) == (["a", "b"], NodeShape(48, memory_gib=192))
     torque = "n1\n     np = 16\n     status = ncpus=16,physmem=67108864kb\n     gpus = 2\n"
-    assert queues.from_pbsnodes(torque)[0].shape == Shape(16, memory_gib=64, gpus=2)
+    assert queues.from_pbsnodes(torque)[0].shape == NodeShape(16, memory_gib=64, gpus=2)
 
 
 def test_parallel_file_systems(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from support import ROOT, spawn
 
 def fold(lines):
     text = "".join(f"shakedown-node {line}\n" for line in lines)
-    return spawn(ROOT / "src/shakedown/harness/fold.sh", program="sh", input=text).out.splitlines()
+    return spawn(ROOT / "src/shakedown/job/fold.sh", program="sh", input=text).out.splitlines()
 
 
 def test_like_nodes_take_one_line_however_many_they_are():

@@ -5,9 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from shakedown import InputError
-from shakedown.harness.filesystem import filesystem_type
-from shakedown.harness.layout import CannotRun, Layout, Scale
-from shakedown.harness.plan import Plan
+from shakedown.errors import CannotRun
+from shakedown.job.layout import Layout, Scale
+from shakedown.job.plan import Plan
+from shakedown.site.mounts import filesystem_type
 
 
 @pytest.mark.parametrize(

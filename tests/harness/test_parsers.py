@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shakedown import parsers
-from shakedown.reading import BadOutput
+from shakedown.errors import BadOutput
 from support import shared_data
 
 CODES = ["gtc", "hpcc", "hpcg", "hpl", "imb", "ior", "lammps", "lsms", "mdtest", "milc", "namd"]

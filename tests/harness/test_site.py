@@ -1,7 +1,7 @@
 import pytest
 
 from shakedown import InputError
-from shakedown.harness.site import read_site
+from shakedown.site.extras import read_site
 
 
 @pytest.mark.parametrize(

@@ -45,13 +45,13 @@ def test_a_series_with_one_run_borrows_the_others_drift():
 def test_drift_is_measured_in_the_stores_history_unless_given(command):
     sides = [runs(label, 0.06, 10, 1, seed, month=9) for seed, label in enumerate("ab")]
     command("import", save("t.csv", *sides))
-    assert "1.5% a run, assumed" in command("compare", "a", "b").out
+    assert "1.5%, assumed" in command("compare", "a", "b").out
 
     command("import", save("weekly.csv", runs("weekly", 0.06, 10, 12, seed=2)))
     rows = shakedown.compare("a", "b")
     assert set(rows["drift_from"]) == {"history"}
     assert rows["drift_pct"].median() == pytest.approx(6, rel=0.25)
-    assert "3.0% a run, given with --drift" in command("compare", "a", "b", "--drift", "3%").out
+    assert "3.0%, given with --drift" in command("compare", "a", "b", "--drift", "3%").out
 
 
 def test_rows_with_no_run_are_grouped_by_time():

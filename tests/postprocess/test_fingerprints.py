@@ -1,5 +1,5 @@
-from shakedown.postprocess.fingerprints import changes, mixed_facts
-from shakedown.postprocess.table import Fingerprint
+from shakedown.postprocess.model.fingerprints import changes, mixed_facts
+from shakedown.postprocess.model.table import Fingerprint
 
 
 def state(label, facts, run="r", test="t"):

@@ -75,7 +75,7 @@ def test_the_worst_of_a_few_noisy_nodes_cannot_hide_or_be_cleared(command):
         return save("t.csv", side("x", list(rates), unit="1/s", nodelist=["a", "b", "c", "d"]))
 
     assert nodes(command, four(1115, 570, 131, 689))["nodelist"] == "c"
-    assert "too noisy to be sure" in command("nodes", four(1115, 570, 400, 689)).words
+    assert "too noisy to tell" in command("nodes", four(1115, 570, 400, 689)).words
 
 
 def test_too_little_is_no_all_clear(command):

@@ -34,7 +34,7 @@ def test_a_loss_that_grows_with_size(command):
     trends = command("compare", "t.csv", "--format", "json").json["scaling"]
     assert [(t["test"], t["trend"]) for t in trends] == [("Milc", "worse"), ("Flat", "unclear")]
     assert trends[0]["per_doubling"] == pytest.approx(1.16 ** (-1 / 12), abs=1e-3)
-    assert "The loss grows with the node count in 1 of 2" in command("compare", "t.csv").out
+    assert "The slowdown grows with node count in 1 of 2" in command("compare", "t.csv").out
 
 
 def test_what_each_patch_set_added(command):

@@ -216,9 +216,9 @@ def test_what_real_reframe_writes(command, monkeypatch, tmp_path):
 
 
 def test_every_sample_has_its_count_and_sum(command):
-    folder = shared_data("perflogs")
-    for want in csv.DictReader((folder / "expected.tsv").open(), delimiter="\t"):
-        done = command("export", folder / want["file"])
+    directory = shared_data("perflogs")
+    for want in csv.DictReader((directory / "expected.tsv").open(), delimiter="\t"):
+        done = command("export", directory / want["file"])
         values = [float(row["value"]) for row in done.rows if row["value"]]
         assert done.status == 0, want
         assert len(values) == int(want["count"]), want

@@ -84,7 +84,7 @@ def test_it_reads_from_the_answer_down_even_without_scripts(report, mixed):
     page = report(mixed, java_script_enabled=False)
     assert page.inner_text(".answer").startswith("Action needed: 1 failed, 1 regressed of 4")
     assert headings(page) == [
-        *("What to do next", "What broke", "What got slower", "What is still in doubt"),
+        *("What to do next", "What broke", "What got slower", "What is still undecided"),
         *("Figures", "Every series", "Method"),
     ]
     assert column(page, 2) == ["broken", "slow", "noisy", "flat"]

@@ -36,11 +36,11 @@ def test_drift_is_added_for_each_run_and_counted_as_known():
     a, b = draw(2, 12, 12)
     own = [stats.sem(np.log(x)) ** 2 for x in (a, b)]
     total = sum(own) + 0.02**2 / 1 + 0.02**2 / 4
-    freedom = total**2 / sum(v**2 / 11 for v in own)
+    dof = total**2 / sum(v**2 / 11 for v in own)
     t = np.log(stats.gmean(b) / stats.gmean(a)) / np.sqrt(total)
     table = pd.concat([side("a", a, run="a"), side("b", b, run=list("wxyz") * 3)])
     found = shakedown.compare(table, drift_pct=2)["p_value"][0]
-    assert found == pytest.approx(2 * stats.t.sf(abs(t), freedom))
+    assert found == pytest.approx(2 * stats.t.sf(abs(t), dof))
 
 
 def test_pairs_match_scipys_paired_test():

@@ -171,10 +171,10 @@ def test_a_damaged_file_stops_only_its_label(command, stocked, damage):
     assert files() == stocked
 
 
-@pytest.mark.parametrize("folder", ["labels/after-*", "amendments"])
-def test_a_file_from_a_newer_format(command, stocked, folder):
+@pytest.mark.parametrize("directory", ["labels/after-*", "amendments"])
+def test_a_file_from_a_newer_format(command, stocked, directory):
     command("labels", "withdraw", "after", "--run", "2")
-    file = next(Path("store").glob(folder)) / f"{'0' * 24}.v2.anything"
+    file = next(Path("store").glob(directory)) / f"{'0' * 24}.v2.anything"
     file.write_text("from the future")
     held = files()
     for arguments in (["compare", "before", "after"], ["import", "t.csv"]):
@@ -185,7 +185,7 @@ def test_a_file_from_a_newer_format(command, stocked, folder):
 
 
 def test_format_1_still_opens(command):
-    """These files are frozen. A later format adds a folder beside them."""
+    """These files are frozen. A later format adds a directory beside them."""
     frozen = ROOT / "tests" / "formats" / "1"
     rows = shakedown.compare("before", "patched", store=frozen / "store")
     assert list(rows["verdict"]) == ["regressed"]

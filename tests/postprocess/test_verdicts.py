@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import shakedown
-from shakedown.postprocess.direction import infer_better
+from shakedown.postprocess.model.direction import infer_better
 from support import around, both, save, shared_data, side
 
 STEADY = around(100)

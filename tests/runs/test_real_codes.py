@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import shakedown
-from shakedown.discovery import host
+from shakedown.site import host
 from support import SMALL, local_config, need, script, tool
 
 two_cores = pytest.mark.skipif(host.processor()["num_cpus"] < 2, reason="it needs two cores")
@@ -48,16 +48,16 @@ def test_the_nwchem_cluster(command):
 
 @two_cores
 def test_imb_with_its_own_launcher(command):
-    folder = tool("imb/ready").parent
+    directory = tool("imb/ready").parent
     variables = {
-        "LD_LIBRARY_PATH": f"{folder}/lib",
-        "I_MPI_ROOT": str(folder),
+        "LD_LIBRARY_PATH": f"{directory}/lib",
+        "I_MPI_ROOT": str(directory),
         "I_MPI_FABRICS": "shm",
         "I_MPI_HYDRA_BOOTSTRAP": "fork",
     }
     imb = {
-        "path": str(folder),
-        "launcher": f"{folder}/bin/mpiexec -n {{ranks}}",
+        "path": str(directory),
+        "launcher": f"{directory}/bin/mpiexec -n {{ranks}}",
         "env_vars": variables,
     }
     metrics = set(measured(command, "imb", software={"imb": imb})["metric"])
@@ -72,11 +72,11 @@ def test_cnn_training(command):
 
 def test_each_file_system_gets_a_folder_that_is_all_that_is_removed(command, tmp_path, monkeypatch):
     monkeypatch.setenv("HERE", str(tmp_path))
-    folders = [tmp_path / "a", tmp_path / "b c;$(touch hacked)"]
-    for folder in folders:
-        folder.mkdir()
-        (folder / "theirs").touch()
-    declared = {"a": "$HERE/a", "b": {"path": str(folders[1]), "shared": False}}
+    directories = [tmp_path / "a", tmp_path / "b c;$(touch hacked)"]
+    for directory in directories:
+        directory.mkdir()
+        (directory / "theirs").touch()
+    declared = {"a": "$HERE/a", "b": {"path": str(directories[1]), "shared": False}}
     table = measured(command, "small-write,stage", "--", *SMALL, filesystems=declared)
     assert [test.split(" %")[:2] for test in table["test"].unique()] == [
         ["SmallWrite", "filesystem=a"],
@@ -84,7 +84,9 @@ def test_each_file_system_gets_a_folder_that_is_all_that_is_removed(command, tmp
         ["Stage", "filesystem=b"],
     ]
     assert {"stage_in", "stage_out"} <= set(table["metric"])
-    assert [file.name for folder in folders for file in folder.iterdir()] == ["theirs"] * 2
+    assert [file.name for directory in directories for file in directory.iterdir()] == [
+        "theirs"
+    ] * 2
     assert not list(Path().rglob("hacked"))
 
 

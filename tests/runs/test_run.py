@@ -14,9 +14,9 @@ from support import SHAKEDOWN, SMALL, script, wait_until
 PROBE = ["--code", "syscall", "--", *SMALL]
 
 
-def faulty(**by_folder):
+def faulty(**by_directory):
     """A prefix that misbehaves in some trials: `t02="exit 3"` does so in the second."""
-    cases = "".join(f"*/trials/{name[1:]}-*) {act};;\n" for name, act in by_folder.items())
+    cases = "".join(f"*/trials/{name[1:]}-*) {act};;\n" for name, act in by_directory.items())
     return script(Path("fault.sh").absolute(), f'case "$PWD" in\n{cases}esac\nexec "$@"')
 
 

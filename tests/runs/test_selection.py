@@ -114,7 +114,7 @@ def test_a_check_that_fails_to_load_is_an_error(command, source):
         (["--label", "a", "--like", "b"], "no label 'b'"),
         (["--label", "a", "--like", "b", "--scale", "2"], "leave out --scale"),
         (["--resume"], "no run under"),
-        (["--label", "a", "--prefix", "a b"], "another folder with --prefix"),
+        (["--label", "a", "--prefix", "a b"], "another directory with --prefix"),
     ],
 )
 def test_bad_requests_exit_2(command, arguments, message):

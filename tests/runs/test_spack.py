@@ -81,8 +81,8 @@ def test_a_sites_environment_is_installed_once_and_named_in_the_comparison(comma
             assert [each["state"] for each in done.json["software"]] == [state], done
         with monkeypatch.context() as patch:
             # A job needs neither Spack nor its shell support.
-            folders = os.environ["PATH"].split(":")
-            patch.setenv("PATH", ":".join(f for f in folders if not Path(f, "spack").exists()))
+            directories = os.environ["PATH"].split(":")
+            patch.setenv("PATH", ":".join(f for f in directories if not Path(f, "spack").exists()))
             assert command("run", "--label", label, "--trials", 2, *options).status == 0
     assert not list(Path("opt").rglob("openmpi*"))
 

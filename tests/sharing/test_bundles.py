@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import shakedown
-from shakedown.postprocess.sharing.causes import in_common_words
+from shakedown.postprocess.sharing.common_words import in_common_words
 from shakedown.postprocess.store import Store
 from support import allocation, around, both, everything_in, save, stored
 

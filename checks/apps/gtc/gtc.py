@@ -1,10 +1,15 @@
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import Layout, largest_divisor
-from shakedown.harness.plan import Answer
-from shakedown.harness.setting import Setting, setting
-from shakedown.harness.storage import OnFileSystem
+from shakedown.harness import (
+    Benchmark,
+    Expected,
+    Layout,
+    OnFileSystem,
+    Program,
+    Setting,
+    largest_divisor,
+    setting,
+)
 
 #: Points in a poloidal plane of the 90 by 640 grid, less the 90 that close its rings.
 CELLS = 32_359
@@ -14,7 +19,7 @@ class Torus(Benchmark):
     """Gyrokinetic particle-in-cell. Scales weakly: up to 64 planes, then more particles in each."""
 
     code = "gtc"
-    programs = ("gtcmpi", "gtcomp", "gtc")
+    software = Program(["gtcmpi", "gtcomp", "gtc"])
     suites = ("olcf", "acceptance")
     figures = ("time",)
 
@@ -23,7 +28,7 @@ class Torus(Benchmark):
     #: A multiple of 4, at which diagnostics are taken.
     steps = setting(small=8, production=40)
 
-    def inputs(self, layout: Layout) -> dict[str, str]:
+    def input_files(self, layout: Layout) -> dict[str, str]:
         planes = largest_divisor(layout.ranks, at_most=64)
         copies = layout.ranks // planes
         values = {
@@ -43,12 +48,12 @@ class Torus(Benchmark):
         lines = "".join(f"  {name}={value},\n" for name, value in values.items())
         return {"gtc.input": f"&input_parameters\n{lines}/\n"}
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
+    def expected_values(self, layout: Layout) -> dict[str, Expected | float]:
         return {
-            "ranks": Answer(layout.ranks),
-            "steps": Answer(self.steps),
+            "ranks": layout.ranks,
+            "steps": self.steps,
             # The grid's rings round differently with the number of planes.
-            "particles": Answer(self.particles * CELLS, tolerance=0.02 * self.particles * CELLS),
+            "particles": Expected(self.particles * CELLS, tolerance=0.02 * self.particles * CELLS),
         }
 
 
@@ -62,10 +67,7 @@ class GtcIo(OnFileSystem, Torus, pin_prefix=True):
     """Every rank writes its particles to a restart file after only four steps."""
 
     steps = Setting(4)
-
-    def place(self, nodes: int) -> Layout:
-        self.require_one_view(nodes)
-        return super().place(nodes)
+    require_shared_filesystem = True
 
     def before_trial(self, layout: Layout) -> list[str]:
         return ['cp gtc.input "$scratch0"', 'cd "$scratch0"']
@@ -75,8 +77,8 @@ class GtcIo(OnFileSystem, Torus, pin_prefix=True):
 class GtcGpu(Torus, pin_prefix=True):
     """A CUDA or OpenACC build: a rank for each GPU."""
 
-    software, feature = "gtc-gpu", "gpu"
-    special_build = True
+    software = Torus.software.other_build("gtc-gpu", feature="gpu")
 
     def place(self, nodes: int) -> Layout:
-        return Layout(nodes, self.node.gpus, min(32, max(1, self.cores() // self.node.gpus)))
+        gpus = self.context.node.gpus
+        return Layout(nodes, gpus, threads=min(32, max(1, self.context.cores // gpus)))

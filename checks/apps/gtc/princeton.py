@@ -1,9 +1,14 @@
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import CannotRun, Layout, largest_divisor
-from shakedown.harness.plan import Answer
-from shakedown.harness.setting import setting
+from shakedown.harness import (
+    Benchmark,
+    CannotRun,
+    Expected,
+    Layout,
+    Program,
+    largest_divisor,
+    setting,
+)
 
 #: Points in a poloidal plane of the 90 by 640 grid, less the 90 that close its rings.
 CELLS = 32_359
@@ -13,8 +18,8 @@ CELLS = 32_359
 class GtcPrinceton(Benchmark, pin_prefix=True):
     """GTC-P, GTC's kernels in C with OpenMP. Scales weakly, as GTC does."""
 
-    code, software = "gtc", "gtc-p"
-    programs = ("bench_gtc",)
+    code = "gtc"
+    software = Program(["bench_gtc"], entry="gtc-p")
     suites = ("olcf", "acceptance")
     figures = ("time",)
 
@@ -24,10 +29,12 @@ class GtcPrinceton(Benchmark, pin_prefix=True):
     steps = setting(small=20, production=100)
 
     def place(self, nodes: int) -> Layout:
-        layout = self.whole_node(nodes, self.cores() if self.is_small else self.node.sockets)
+        context = self.context
+        return context.hybrid(nodes, context.cores if context.is_small else context.node.sockets)
+
+    def validate(self, layout: Layout) -> None:
         if CELLS * self.per_cell(layout) >= 2**31:
             raise CannotRun(f"on {layout.ranks:,} ranks, a plane's particles overflow its integers")
-        return layout
 
     def planes(self, layout: Layout) -> int:
         return largest_divisor(layout.ranks, at_most=64)
@@ -35,7 +42,7 @@ class GtcPrinceton(Benchmark, pin_prefix=True):
     def per_cell(self, layout: Layout) -> int:
         return int(self.particles * layout.ranks // self.planes(layout))
 
-    def inputs(self, layout: Layout) -> dict[str, str]:
+    def input_files(self, layout: Layout) -> dict[str, str]:
         values = {
             "irun": 0,
             "mstep": self.steps,
@@ -59,13 +66,13 @@ class GtcPrinceton(Benchmark, pin_prefix=True):
     def before_trial(self, layout: Layout) -> list[str]:
         return ["mkdir MOMENTS PHIDEN RESTART"]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
+    def expected_values(self, layout: Layout) -> dict[str, Expected | float]:
         particles = CELLS * self.particles * layout.ranks
         return {
-            "ranks": Answer(layout.ranks),
-            "threads": Answer(layout.threads),
-            "steps": Answer(self.steps),
-            "particles": Answer(particles, tolerance=0.02 * particles),
+            "ranks": layout.ranks,
+            "threads": layout.threads,
+            "steps": self.steps,
+            "particles": Expected(particles, tolerance=0.02 * particles),
         }
 
 
@@ -73,9 +80,8 @@ class GtcPrinceton(Benchmark, pin_prefix=True):
 class GtcPrincetonGpu(GtcPrinceton, pin_prefix=True):
     """A CUDA or OpenACC build: a rank for each GPU."""
 
-    software, feature = "gtc-p-gpu", "gpu"
-    special_build = True
+    software = GtcPrinceton.software.other_build("gtc-p-gpu", feature="gpu")
 
     def place(self, nodes: int) -> Layout:
-        self.ranks_per_node = self.node.gpus
-        return super().place(nodes)
+        gpus = self.context.node.gpus
+        return Layout(nodes, gpus, threads=max(1, self.context.cores // gpus))

@@ -1,9 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import Layout
-from shakedown.harness.plan import Answer
-from shakedown.harness.setting import setting
+from shakedown.harness import Benchmark, Expected, Layout, Program, setting
 
 TEMPERATURE = 2.0
 #: Potential energy of an atom in the perfect crystal of in.melt, whatever the box.
@@ -15,13 +12,12 @@ class LammpsMelt(Benchmark, pin_prefix=True):
     """A Lennard-Jones melt: short-range forces and halo exchange. Scales weakly."""
 
     code = "lammps"
-    programs = ("lmp", "lmp_mpi", "lmp_serial")
-    spack = "lammps"
+    software = Program(["lmp", "lmp_mpi", "lmp_serial"], spack="lammps")
     suites = ("quick", "maintenance", "acceptance")
     # The rates that LAMMPS prints are this same measurement again.
     figures = ("loop_time",)
 
-    #: Unit cells a rank along each axis; a cell holds four atoms.
+    #: Unit cells per rank along each axis; a cell holds four atoms.
     cells = setting(small=12, production=20)
     #: Time steps in a trial.
     steps = setting(small=150, production=500)
@@ -32,13 +28,13 @@ class LammpsMelt(Benchmark, pin_prefix=True):
         variables = [word for name, value in values.items() for word in ("-var", name, str(value))]
         return ["-in", "in.melt", "-log", "none", *variables]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
+    def expected_values(self, layout: Layout) -> dict[str, Expected | float]:
         atoms = 4 * self.cells**3 * layout.ranks
         # The energy at the start is conserved; the box as a whole has no momentum.
         energy = LATTICE_ENERGY + 1.5 * TEMPERATURE * (atoms - 1) / atoms
         return {
-            "ranks": Answer(layout.ranks),
-            "atoms": Answer(atoms),
-            "steps": Answer(self.steps),
-            "energy": Answer(energy, tolerance=2e-3),
+            "ranks": layout.ranks,
+            "atoms": atoms,
+            "steps": self.steps,
+            "energy": Expected(energy, tolerance=2e-3),
         }

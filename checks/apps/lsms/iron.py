@@ -1,8 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import Layout
-from shakedown.harness.plan import Answer
+from shakedown.harness import Benchmark, Expected, Layout, Program
 
 ITERATIONS = 3
 #: By the radius of an atom's interaction zone, in bohr: its energy after those iterations, in Ry.
@@ -11,21 +9,20 @@ ENERGY = {5.0: -2541.062, 8.5: -2541.085}
 
 @rfm.simple_test
 class Lsms(Benchmark, pin_prefix=True):
-    """Multiple scattering in iron: complex matrix inversions, two atoms a rank. Scales weakly."""
+    """Multiple scattering in iron: complex matrix inversions, two atoms per rank. Scales weakly."""
 
     code = "lsms"
-    programs = ("lsms", "lsms_main")
-    site_inputs = ("v_fe2.0",)
+    software = Program(["lsms", "lsms_main"], site_inputs=["v_fe2.0"])
     suites = ("olcf", "acceptance")
     figures = ("iteration_time",)
 
     def radius(self) -> float:
-        return 5.0 if self.is_small else 8.5
+        return 5.0 if self.context.is_small else 8.5
 
     def settings(self, layout: Layout) -> dict[str, float]:
         return {"radius": self.radius()}
 
-    def inputs(self, layout: Layout) -> dict[str, str]:
+    def input_files(self, layout: Layout) -> dict[str, str]:
         values: dict[str, float] = {"nscf": ITERATIONS, "radius": self.radius()}
         values |= {f"{axis}Repeat": n for axis, n in zip("xyz", layout.grid(), strict=True)}
         return {"size.lua": "".join(f"{name} = {value}\n" for name, value in values.items())}
@@ -33,13 +30,13 @@ class Lsms(Benchmark, pin_prefix=True):
     def arguments(self, layout: Layout) -> list[str]:
         return ["iron.lua"]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
+    def expected_values(self, layout: Layout) -> dict[str, Expected | float]:
         atoms = 2 * layout.ranks
         return {
-            "ranks": Answer(layout.ranks),
-            "atoms": Answer(atoms),
-            "iterations": Answer(ITERATIONS),
-            "energy": Answer(ENERGY[self.radius()] * atoms, tolerance=0.01 * atoms),
+            "ranks": layout.ranks,
+            "atoms": atoms,
+            "iterations": ITERATIONS,
+            "energy": Expected(ENERGY[self.radius()] * atoms, tolerance=0.01 * atoms),
         }
 
 
@@ -47,8 +44,7 @@ class Lsms(Benchmark, pin_prefix=True):
 class LsmsGpu(Lsms, pin_prefix=True):
     """A CUDA or HIP build: a rank for each GPU."""
 
-    software, feature = "lsms-gpu", "gpu"
-    special_build = True
+    software = Lsms.software.other_build("lsms-gpu", feature="gpu")
 
     def place(self, nodes: int) -> Layout:
-        return self.whole_node(nodes, self.node.gpus)
+        return self.context.hybrid(nodes, self.context.node.gpus)

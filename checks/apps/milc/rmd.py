@@ -2,10 +2,7 @@ from math import gcd
 
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import CannotRun, Layout
-from shakedown.harness.plan import Answer
-from shakedown.harness.setting import setting
+from shakedown.harness import Benchmark, CannotRun, Expected, Layout, Program, setting
 
 #: MILC lays its lattice out by the primes up to 53 alone.
 PRIMES = 2 * 3 * 5 * 7 * 11 * 13 * 17 * 19 * 23 * 29 * 31 * 37 * 41 * 43 * 47 * 53
@@ -47,32 +44,30 @@ class Milc(Benchmark, pin_prefix=True):
     """Lattice QCD: conjugate gradients on a four-dimensional halo. Scales weakly."""
 
     code = "milc"
-    programs = ("su3_rmd",)
+    software = Program(["su3_rmd"])
     suites = ("olcf", "acceptance")
 
-    #: Lattice sites a rank along each of the four axes; an even number.
+    #: Lattice sites per rank along each of the four axes; an even number.
     edge = setting(small=4, production=8)
 
-    def place(self, nodes: int) -> Layout:
-        layout = super().place(nodes)
+    def validate(self, layout: Layout) -> None:
         rest = layout.ranks
         while (common := gcd(rest, PRIMES)) > 1:
             rest //= common
         if rest > 1:
             raise CannotRun(f"MILC cannot divide by {rest}, a factor of {layout.ranks:,} ranks")
-        return layout
 
-    def inputs(self, layout: Layout) -> dict[str, str]:
+    def input_files(self, layout: Layout) -> dict[str, str]:
         return {"rmd.in": INPUT.format(*(self.edge * ranks for ranks in layout.grid(4)))}
 
     def arguments(self, layout: Layout) -> list[str]:
         return ["rmd.in"]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
+    def expected_values(self, layout: Layout) -> dict[str, Expected | float]:
         sites = self.edge**4 * layout.ranks
-        plaquette = Answer(PLAQUETTE, tolerance=0.002 + 0.25 / sites**0.5)
+        plaquette = Expected(PLAQUETTE, tolerance=0.002 + 0.25 / sites**0.5)
         return {
-            "ranks": Answer(layout.ranks),
+            "ranks": layout.ranks,
             "spatial_plaquette": plaquette,
             "temporal_plaquette": plaquette,
         }

@@ -1,11 +1,9 @@
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import CannotRun, Layout
-from shakedown.harness.plan import Answer
-from shakedown.harness.setting import setting
+from shakedown.harness import Benchmark, CannotRun, Expected, Layout, Program, setting
 
 ATOMS = 92_224
+FILES = ("apoa1.psf", "apoa1.pdb", "par_all22_prot_lipid.xplor", "par_all22_popc.xplor")
 
 INPUT = """\
 structure          apoa1.psf
@@ -42,8 +40,7 @@ class NamdApoa1(Benchmark, pin_prefix=True):
     """Apolipoprotein A1 at constant energy, on an MPI build of NAMD. Scales strongly."""
 
     code = "namd"
-    programs = ("namd3", "namd2")
-    site_inputs = ("apoa1.psf", "apoa1.pdb", "par_all22_prot_lipid.xplor", "par_all22_popc.xplor")
+    software = Program(["namd3", "namd2"], site_inputs=FILES)
     suites = ("xdmod", "acceptance")
     figures = ("step_time",)
     trial_seconds = 900
@@ -51,21 +48,19 @@ class NamdApoa1(Benchmark, pin_prefix=True):
     #: NAMD times itself only after it has balanced the load, which takes some 300 steps.
     steps = setting(small=500, production=1200)
 
-    def place(self, nodes: int) -> Layout:
-        layout = super().place(nodes)
+    def validate(self, layout: Layout) -> None:
         if 50 * layout.ranks > ATOMS:
             raise CannotRun(f"{layout.ranks:,} ranks would have under 50 atoms each")
-        return layout
 
-    def inputs(self, layout: Layout) -> dict[str, str]:
+    def input_files(self, layout: Layout) -> dict[str, str]:
         return {"apoa1.conf": INPUT.format(steps=self.steps)}
 
     def arguments(self, layout: Layout) -> list[str]:
         return ["apoa1.conf"]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
+    def expected_values(self, layout: Layout) -> dict[str, Expected | float]:
         return {
-            "atoms": Answer(ATOMS),
-            "processors": Answer(layout.ranks),
-            "energy_drift": Answer(0, tolerance=0.01),
+            "atoms": ATOMS,
+            "processors": layout.ranks,
+            "energy_drift": Expected(0, tolerance=0.01),
         }

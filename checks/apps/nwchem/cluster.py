@@ -1,9 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import Layout
-from shakedown.harness.plan import Answer
-from shakedown.harness.setting import setting
+from shakedown.harness import Benchmark, Expected, Layout, Program, setting
 
 #: Frozen-core CCSD(T)/cc-pVDZ energy of one molecule, in hartree.
 WATER_ENERGY = -76.241041
@@ -39,8 +36,7 @@ class NwchemCluster(Benchmark, pin_prefix=True):
     """
 
     code = "nwchem"
-    programs = ("nwchem", "nwchem.openmpi", "nwchem.mpich")
-    spack = "nwchem"
+    software = Program(["nwchem", "nwchem.openmpi", "nwchem.mpich"], spack="nwchem")
     suites: tuple[str, ...] = ("olcf", "xdmod", "acceptance")
     figures = ("elapsed",)
     sourcesdir = None
@@ -52,28 +48,26 @@ class NwchemCluster(Benchmark, pin_prefix=True):
     def all_molecules(self, layout: Layout) -> int:
         return round(float(self.molecules * layout.nodes ** (1 / 8)))
 
-    def inputs(self, layout: Layout) -> dict[str, str]:
+    def input_files(self, layout: Layout) -> dict[str, str]:
         atoms = [
             f"  {element} {100.0 * index} {y} {z}"
             for index in range(self.all_molecules(layout))
             for element, y, z in ATOMS
         ]
-        device = f"cuda {self.node.gpus}" if self.feature else ""
+        device = f"cuda {self.context.node.gpus}" if self.software.feature else ""
         return {"cluster.nw": INPUT.format(atoms="\n".join(atoms), device=device)}
 
     def arguments(self, layout: Layout) -> list[str]:
         return ["cluster.nw"]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
+    def expected_values(self, layout: Layout) -> dict[str, Expected | float]:
         molecules = self.all_molecules(layout)
-        return {"energy": Answer(WATER_ENERGY * molecules, tolerance=2e-5 * molecules)}
+        return {"energy": Expected(WATER_ENERGY * molecules, tolerance=2e-5 * molecules)}
 
 
 @rfm.simple_test
 class NwchemClusterGpu(NwchemCluster, pin_prefix=True):
     """With the triples on the GPU."""
 
-    software, feature = "nwchem-gpu", "gpu"
-    special_build = True
-    spack = ""
+    software = NwchemCluster.software.other_build("nwchem-gpu", feature="gpu")
     suites = ("olcf", "acceptance")

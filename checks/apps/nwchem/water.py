@@ -1,8 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import Layout
-from shakedown.harness.plan import Answer
+from shakedown.harness import Benchmark, Expected, Layout, Program
 
 
 @rfm.simple_test
@@ -10,8 +8,7 @@ class NwchemWater(Benchmark, pin_prefix=True):
     """Coupled cluster on a water molecule: matrix products and one-sided MPI. Scales strongly."""
 
     code = "nwchem"
-    programs = ("nwchem", "nwchem.openmpi", "nwchem.mpich")
-    spack = "nwchem"
+    software = Program(["nwchem", "nwchem.openmpi", "nwchem.mpich"], spack="nwchem")
     suites = ("quick", "maintenance")
     # NWChem's own timer steps by 0.1 s, which on so short a run would look like a regression.
     figures = ("elapsed",)
@@ -22,5 +19,5 @@ class NwchemWater(Benchmark, pin_prefix=True):
     def arguments(self, layout: Layout) -> list[str]:
         return ["water.nw"]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        return {"energy": Answer(-76.332194, tolerance=1e-5)}
+    def expected_values(self, layout: Layout) -> dict[str, Expected | float]:
+        return {"energy": Expected(-76.332194, tolerance=1e-5)}

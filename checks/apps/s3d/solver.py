@@ -2,10 +2,7 @@ from string import Template
 
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import CannotRun, Layout
-from shakedown.harness.setting import setting
-from shakedown.harness.storage import OnFileSystem
+from shakedown.harness import Benchmark, CannotRun, Layout, OnFileSystem, Program, setting
 
 
 class Solver(Benchmark):
@@ -16,25 +13,25 @@ class Solver(Benchmark):
     """
 
     code = "s3d"
-    programs = ("s3d.x",)
-    site_inputs = ("s3d.in.template", "input")
+    software = Program(["s3d.x"], site_inputs=["s3d.in.template", "input"])
     suites = ("olcf", "acceptance")
     # S3D's stamps step by a second.
     figures = ("elapsed",)
     trial_seconds = 900
 
-    #: Grid points a rank along each axis.
+    #: Grid points per rank along each axis.
     edge = setting(small=15, production=30)
     steps = setting(small=10, production=100)
 
     def steps_between_saves(self) -> int:
         return int(self.steps + 1)
 
-    def inputs(self, layout: Layout) -> dict[str, str]:
+    def input_files(self, layout: Layout) -> dict[str, str]:
         values = {"i_time_end": self.steps, "i_time_save": self.steps_between_saves()}
         for axis, ranks in zip("xyz", layout.grid(), strict=True):
             values |= {f"np{axis}": ranks, f"n{axis}_g": ranks * self.edge}
-        template = self.input_folder and self.input_folder / "s3d.in.template"
+        directory = self.context.input_directory
+        template = directory and directory / "s3d.in.template"
         if not (template and template.exists()):
             return {}
         text = template.read_text()
@@ -44,7 +41,7 @@ class Solver(Benchmark):
 
     def before_trial(self, layout: Layout) -> list[str]:
         # S3D starts in `run`, reads ../input and writes to ../data and ../post.
-        data = 'ln -s "$scratch0" data' if self.scratch_systems() else "mkdir data"
+        data = 'ln -s "$scratch0" data' if self.filesystems() else "mkdir data"
         copy = ["mv input given", "mkdir input run post", "cp -RL given/. s3d.in input"]
         return [*copy, data, "cd run"]
 
@@ -58,9 +55,7 @@ class S3d(Solver, pin_prefix=True):
 class S3dSaves(OnFileSystem, Solver, pin_prefix=True):
     """The I/O case: it saves the whole field at every tenth step."""
 
-    def place(self, nodes: int) -> Layout:
-        self.require_one_view(nodes)
-        return super().place(nodes)
+    require_shared_filesystem = True
 
     def steps_between_saves(self) -> int:
         return 10

@@ -1,9 +1,6 @@
 import reframe as rfm
-from reframe.core.builtins import variable
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import Layout
-from shakedown.harness.plan import Answer
+from shakedown.harness import Benchmark, Layout, Program, variable
 
 
 @rfm.simple_test
@@ -11,7 +8,7 @@ class SpecOmp(Benchmark, pin_prefix=True):
     """The 14 applications of SPEC OMP2012, as the site has built them with each compiler."""
 
     code = "spec-omp"
-    programs = ("runspec",)
+    software = Program(["runspec"])
     suites = ("olcf", "acceptance")
     figures = ("[0-9][0-9][0-9].*",)
     every_environ = True
@@ -24,18 +21,18 @@ class SpecOmp(Benchmark, pin_prefix=True):
     config = variable(str, value="", loggable=False)
 
     def place(self, nodes: int) -> Layout:
-        return Layout(nodes, 1, self.cores())
+        return Layout(nodes, 1, self.context.cores)
 
     def settings(self, layout: Layout) -> dict[str, str]:
-        config = self.config or f"{self.current_environ.name}.cfg"
-        return {"config": config, "size": "train" if self.is_small else "ref"}
+        config = self.config or f"{self.context.toolchain.name}.cfg"
+        return {"config": config, "size": "train" if self.context.is_small else "ref"}
 
     def commands(self, layout: Layout) -> list[list[str]]:
         options = {**self.settings(layout), "threads": layout.threads, "iterations": 1}
         words = [f"--{name}={value}" for name, value in options.items()]
         # Without a rebuild, which would be confounded with the change to the machine.
         words += ["--tune=base", "--noreportable", "--nobuild", "--output_format=csv", "all"]
-        return [["sh", "runspec.sh", self.found, *words]]
+        return [["sh", "runspec.sh", self.context.executable, *words]]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        return {"applications": Answer(14)}
+    def expected_values(self, layout: Layout) -> dict[str, float]:
+        return {"applications": 14}

@@ -1,6 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness.linpack import Linpack
+from shakedown.harness import Linpack, Program
 
 
 @rfm.simple_test
@@ -8,8 +8,7 @@ class Hpcc(Linpack, pin_prefix=True):
     """HPC Challenge: HPL, DGEMM, STREAM, PTRANS, RandomAccess, FFT and rings of messages."""
 
     code = "hpcc"
-    programs = ("hpcc",)
-    spack = "hpcc"
+    software = Program(["hpcc"], spack="hpcc")
     suites = ("xdmod", "acceptance")
     input_name = "hpccinf.txt"
     results = ("hpccoutf.txt",)

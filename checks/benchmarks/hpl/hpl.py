@@ -1,7 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness.layout import Layout
-from shakedown.harness.linpack import Linpack
+from shakedown.harness import Layout, Linpack, Program
 
 
 @rfm.simple_test
@@ -9,8 +8,7 @@ class Hpl(Linpack, pin_prefix=True):
     """A dense linear solve: floating-point rate. Scales weakly, in memory."""
 
     code = "hpl"
-    programs: tuple[str, ...] = ("xhpl",)
-    spack = "hpl"
+    software = Program(["xhpl"], spack="hpl")
     suites: tuple[str, ...] = ("olcf", "maintenance", "acceptance")
     figures = ("rate",)
     input_name = "HPL.dat"
@@ -20,10 +18,11 @@ class Hpl(Linpack, pin_prefix=True):
 class HplIntel(Hpl, pin_prefix=True):
     """Intel's build from MKL: a threaded rank for each socket."""
 
-    software, spack = "hpl-intel", ""
-    programs = ("xhpl_intel64_dynamic", "xhpl_intel64_static", "xhpl_intel64")
+    software = Program(
+        ["xhpl_intel64_dynamic", "xhpl_intel64_static", "xhpl_intel64"], entry="hpl-intel"
+    )
     suites = ("olcf", "acceptance")
     block = 384
 
     def place(self, nodes: int) -> Layout:
-        return self.whole_node(nodes, self.node.sockets)
+        return self.context.hybrid(nodes, self.context.node.sockets)

@@ -1,9 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import CannotRun, Layout
-from shakedown.harness.plan import Answer
-from shakedown.harness.setting import setting
+from shakedown.harness import Benchmark, CannotRun, Layout, Program, setting
 
 BENCHMARKS = ("PingPong", "Sendrecv", "Allreduce", "Alltoall", "Bcast", "Barrier")
 
@@ -13,8 +10,7 @@ class Imb(Benchmark, pin_prefix=True):
     """The Intel MPI Benchmarks, with messages of 8 B, 64 B, 512 B and so on."""
 
     code = "imb"
-    programs = ("IMB-MPI1",)
-    spack = "intel-mpi-benchmarks"
+    software = Program(["IMB-MPI1"], spack="intel-mpi-benchmarks")
     suites = ("xdmod", "acceptance")
     # The bandwidths are the same measurements again.
     figures = tuple(f"*{name}_time*" for name in BENCHMARKS)
@@ -23,13 +19,11 @@ class Imb(Benchmark, pin_prefix=True):
     #: The largest message, in bytes.
     largest = setting(small=2**15, production=2**21)
 
-    def place(self, nodes: int) -> Layout:
-        layout = super().place(nodes)
+    def validate(self, layout: Layout) -> None:
         if layout.ranks < 2:
             raise CannotRun("it needs two ranks or more")
-        return layout
 
-    def inputs(self, layout: Layout) -> dict[str, str]:
+    def input_files(self, layout: Layout) -> dict[str, str]:
         # Alltoall's buffers hold a message for every rank, and are kept to 256 MiB.
         largest = min(self.largest, 2**28 // layout.ranks)
         sizes = [8**power for power in range(1, 10) if 8**power <= largest]
@@ -41,5 +35,5 @@ class Imb(Benchmark, pin_prefix=True):
         ranks = ["-npmin", str(layout.ranks), "-map", f"{layout.ranks_per_node}x{layout.nodes}"]
         return [*ranks, "-msglen", "sizes.txt", *BENCHMARKS]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        return {"ranks": Answer(layout.ranks)}
+    def expected_values(self, layout: Layout) -> dict[str, float]:
+        return {"ranks": layout.ranks}

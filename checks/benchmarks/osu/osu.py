@@ -1,42 +1,47 @@
 import math
 
 import reframe as rfm
-from reframe.core.builtins import parameter, run_after
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import CannotRun, Layout
-from shakedown.harness.plan import Answer
-from shakedown.harness.setting import setting
+from shakedown.harness import (
+    Benchmark,
+    CannotRun,
+    Expected,
+    Layout,
+    Program,
+    parameter,
+    run_after,
+    setting,
+)
 
 
 class Osu(Benchmark):
     """The OSU micro-benchmarks. Each message size is a metric."""
 
     code = "osu"
-    spack = "osu-micro-benchmarks"
 
     @run_after("init")
     def choose_program(self) -> None:
-        self.programs = (f"osu_{self.benchmark}",)
+        self.software = Program([f"osu_{self.benchmark}"], spack="osu-micro-benchmarks")
         routine = self.benchmark in ("latency", "bw", "allreduce", "alltoall")
         self.suites = ("olcf", "acceptance", *(["maintenance"] if routine else []))
         self.quantity = "bandwidth" if "bw" in self.benchmark else "latency"
         self.figures = self.figures or (f"{self.quantity}*",)
 
     def place(self, nodes: int) -> Layout:
-        self.ranks_per_node = self.ranks_per_node or self.site.collective_ranks_per_node
-        layout = super().place(nodes)
+        return self.context.rank_per_core(nodes, self.context.site.collective_ranks_per_node)
+
+    def validate(self, layout: Layout) -> None:
         if layout.ranks < 2:
             raise CannotRun("it needs two ranks or more")
-        return layout
 
     def largest_message(self, layout: Layout) -> int:
         """The versions' options differ, so most run to their common default."""
         return 2**22
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        # Nothing else shows that the table is whole.
-        return {f"{self.quantity}_{self.largest_message(layout)}B": Answer(0, tolerance=math.inf)}
+    def expected_values(self, layout: Layout) -> dict[str, Expected | float]:
+        # Nothing else shows that the table is complete.
+        last_row = f"{self.quantity}_{self.largest_message(layout)}B"
+        return {last_row: Expected(0, tolerance=math.inf)}
 
 
 class TwoRanks(Osu):
@@ -45,8 +50,7 @@ class TwoRanks(Osu):
     max_nodes = 2
 
     def place(self, nodes: int) -> Layout:
-        self.ranks_per_node = min(2 // nodes, self.cores())
-        return super().place(nodes)
+        return Layout(nodes, min(2 // nodes, self.context.cores), self.context.threads)
 
 
 @rfm.simple_test
@@ -65,11 +69,10 @@ class OsuMultiPair(Osu, pin_prefix=True):
 
     benchmark = parameter(["mbw_mr", "multi_lat"])
 
-    def place(self, nodes: int) -> Layout:
-        layout = super().place(nodes)
+    def validate(self, layout: Layout) -> None:
+        super().validate(layout)
         if layout.ranks % 2:
             raise CannotRun(f"{layout.ranks:,} ranks do not make pairs")
-        return layout
 
 
 @rfm.simple_test
@@ -86,8 +89,8 @@ class OsuCollective(Osu, pin_prefix=True):
     def arguments(self, layout: Layout) -> list[str]:
         return [] if self.benchmark == "barrier" else ["-m", str(self.largest_message(layout))]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        return {} if self.benchmark == "barrier" else super().answers(layout)
+    def expected_values(self, layout: Layout) -> dict[str, Expected | float]:
+        return {} if self.benchmark == "barrier" else super().expected_values(layout)
 
 
 @rfm.simple_test
@@ -95,5 +98,5 @@ class OsuStartUp(Osu, pin_prefix=True):
     benchmark = "init"
     figures = ("init_time",)
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        return {"ranks": Answer(layout.ranks)}
+    def expected_values(self, layout: Layout) -> dict[str, Expected | float]:
+        return {"ranks": layout.ranks}

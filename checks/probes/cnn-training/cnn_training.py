@@ -2,11 +2,7 @@ import subprocess
 
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import CannotRun, Layout
-from shakedown.harness.plan import Answer
-from shakedown.harness.setting import setting
-from shakedown.harness.software import loaded
+from shakedown.harness import Benchmark, CannotRun, Expected, Layout, Program, setting
 
 
 @rfm.simple_test
@@ -14,7 +10,7 @@ class CnnTraining(Benchmark, pin_prefix=True):
     """Keras on all of a node's cores: on MNIST if the site has it, else on generated images."""
 
     code = "cnn-training"
-    programs = ("python3",)
+    software = Program(["python3"])
     suites = ("llsc",)
     max_nodes = 1
     max_ranks_per_node = 1
@@ -25,17 +21,17 @@ class CnnTraining(Benchmark, pin_prefix=True):
     epochs = setting(small=2, production=3)
 
     def place(self, nodes: int) -> Layout:
-        return Layout(nodes, 1, self.cores())
+        return Layout(nodes, 1, self.context.cores)
 
-    def verify_program(self) -> None:
+    def verify_executable(self) -> None:
         # Found, not imported, which takes seconds.
         look = "import importlib.util as u, sys; sys.exit(not u.find_spec('keras'))"
-        with loaded(self):
-            if subprocess.call([self.found, "-c", look], stderr=subprocess.DEVNULL):
-                raise CannotRun(f"{self.found} has no Keras; set software['cnn-training']")
+        python, variables = self.context.executable, self.context.toolchain.variables()
+        if subprocess.call([python, "-c", look], env=variables, stderr=subprocess.DEVNULL):
+            raise CannotRun(f"{python} has no Keras; set software['cnn-training']")
 
     def mnist(self) -> list[str]:
-        file = self.input_folder and self.input_folder / "mnist.npz"
+        file = self.context.input_directory and self.context.input_directory / "mnist.npz"
         return [str(file)] if file and file.exists() else []
 
     def settings(self, layout: Layout) -> dict[str, str]:
@@ -44,6 +40,6 @@ class CnnTraining(Benchmark, pin_prefix=True):
     def arguments(self, layout: Layout) -> list[str]:
         return ["train_cnn.py", str(self.images), str(self.epochs), *self.mnist()]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
+    def expected_values(self, layout: Layout) -> dict[str, Expected | float]:
         # Guessing would get a tenth right.
-        return {"images": Answer(self.images), "accuracy": Answer(1, tolerance=0.2)}
+        return {"images": self.images, "accuracy": Expected(1, tolerance=0.2)}

@@ -1,10 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import Layout
-from shakedown.harness.plan import Answer
-from shakedown.harness.setting import setting
-from shakedown.harness.software import find_on_path
+from shakedown.harness import Benchmark, Layout, Program, setting
 
 HEADERS = "".join(f"#include <{name}.h>\n" for name in ("math", "stdio", "stdlib", "string"))
 
@@ -40,7 +36,7 @@ class Compile(Benchmark, pin_prefix=True):
     """A parallel build of many small C files: starting processes and opening headers."""
 
     code = "compile"
-    programs = ("make", "gmake")
+    software = Program(["make", "gmake"])
     suites = ("lanl", "maintenance", "acceptance")
     figures = ("elapsed",)
     every_environ = True
@@ -52,12 +48,12 @@ class Compile(Benchmark, pin_prefix=True):
     files = setting(small=40, production=1000)
 
     def place(self, nodes: int) -> Layout:
-        return Layout(nodes, 1, self.cores())
+        return Layout(nodes, 1, self.context.cores)
 
-    def verify_program(self) -> None:
-        find_on_path(self, [self.current_environ.cc])
+    def verify_executable(self) -> None:
+        self.context.toolchain.which([self.context.toolchain.cc])
 
-    def inputs(self, layout: Layout) -> dict[str, str]:
+    def input_files(self, layout: Layout) -> dict[str, str]:
         parts = range(self.files)
         calls = "\n".join(f"    long part{i}(void);\n    sum += part{i}();" for i in parts)
         return {
@@ -67,7 +63,7 @@ class Compile(Benchmark, pin_prefix=True):
         }
 
     def arguments(self, layout: Layout) -> list[str]:
-        return ["--silent", f"--jobs={layout.threads}", f"CC={self.current_environ.cc}"]
+        return ["--silent", f"--jobs={layout.threads}", f"CC={self.context.toolchain.cc}"]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        return {"files": Answer(self.files), "sum": Answer(sum(range(self.files)))}
+    def expected_values(self, layout: Layout) -> dict[str, float]:
+        return {"files": self.files, "sum": sum(range(self.files))}

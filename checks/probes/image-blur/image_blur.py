@@ -2,10 +2,7 @@ from pathlib import Path
 
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import Layout
-from shakedown.harness.plan import Answer
-from shakedown.harness.setting import setting
+from shakedown.harness import Benchmark, Expected, Layout, Program, setting
 
 
 @rfm.simple_test
@@ -13,7 +10,7 @@ class ImageBlur(Benchmark, pin_prefix=True):
     """Up to 16 workers in GNU Octave or MATLAB on one node, each blurring a strip of an image."""
 
     code = "image-blur"
-    programs = ("octave-cli", "octave", "matlab")
+    software = Program(["octave-cli", "octave", "matlab"])
     suites = ("llsc",)
     max_nodes = 1
     max_ranks_per_node = 16
@@ -23,7 +20,7 @@ class ImageBlur(Benchmark, pin_prefix=True):
     passes = setting(small=4, production=8)
 
     def is_matlab(self) -> bool:
-        return "matlab" in Path(self.found).name
+        return "matlab" in Path(self.context.executable).name
 
     def settings(self, layout: Layout) -> dict[str, str]:
         return {"language": "matlab" if self.is_matlab() else "octave"}
@@ -33,5 +30,5 @@ class ImageBlur(Benchmark, pin_prefix=True):
         options = ["-singleCompThread", "-batch"] if self.is_matlab() else ["-HWfq", "--eval"]
         return [*options, call]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        return {"error": Answer(0, tolerance=1e-9)}
+    def expected_values(self, layout: Layout) -> dict[str, Expected | float]:
+        return {"error": Expected(0, tolerance=1e-9)}

@@ -1,9 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import Layout
-from shakedown.harness.plan import Answer
-from shakedown.harness.setting import setting
+from shakedown.harness import Benchmark, Layout, Program, setting
 
 
 @rfm.simple_test
@@ -11,8 +8,7 @@ class Jitter(Benchmark, pin_prefix=True):
     """Operating-system noise: fixed work on all ranks between barriers, at each size."""
 
     code = "jitter"
-    programs = ("jitter",)
-    source = "jitter.c"
+    software = Program(["jitter"], source="jitter.c")
     suites = ("lanl", "maintenance", "acceptance")
 
     #: Rounds of about a millisecond each.
@@ -21,5 +17,5 @@ class Jitter(Benchmark, pin_prefix=True):
     def arguments(self, layout: Layout) -> list[str]:
         return [str(self.rounds)]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        return {"ranks": Answer(layout.ranks), "rounds": Answer(self.rounds), "wrong": Answer(0)}
+    def expected_values(self, layout: Layout) -> dict[str, float]:
+        return {"ranks": layout.ranks, "rounds": self.rounds, "wrong": 0}

@@ -1,9 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness.dd import ByteCopy
-from shakedown.harness.script import scratch
-from shakedown.harness.setting import setting
-from shakedown.harness.storage import OnFileSystem
+from shakedown.harness import ByteCopy, OnFileSystem, scratch, setting
 
 
 @rfm.simple_test

@@ -1,12 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import Layout
-from shakedown.harness.plan import Answer
-from shakedown.harness.script import scratch
-from shakedown.harness.setting import setting
-from shakedown.harness.site import FileSystem
-from shakedown.harness.storage import OnFileSystem
+from shakedown.harness import Benchmark, FileSystem, Layout, OnFileSystem, Program, scratch, setting
 
 FILES = 4
 
@@ -15,11 +9,11 @@ FILES = 4
 class Stage(OnFileSystem, Benchmark, pin_prefix=True):
     """Stage-in from a partition's first file system to each of its others, and stage-out again.
 
-    With no other, it stages to the node's temporary folder.
+    With no other, it stages to the node's temporary directory.
     """
 
     code = "stage"
-    programs = ("dd",)
+    software = Program(["dd"])
     suites = ("lanl", "acceptance")
     max_nodes = 1
     max_ranks_per_node = 1
@@ -27,20 +21,24 @@ class Stage(OnFileSystem, Benchmark, pin_prefix=True):
     #: The size of each of the four files.
     mebibytes = setting(small=8, production=512)
 
-    def scratch_systems(self) -> list[FileSystem]:
-        (own,) = super().scratch_systems()
-        declared = list(self.site.filesystems.values())
+    def route(self) -> list[tuple[str, FileSystem]]:
+        """The file system to stage from, then the one to stage to, each with its name."""
+        (this,) = super().filesystems()
+        declared = self.context.site.filesystems
         if len(declared) < 2:
-            return [own, FileSystem("tmp", "/tmp", shared=False)]
-        self.skip_if(own == declared[0], "the file system that it stages from")
-        return [declared[0], own]
+            return [(self.filesystem, this), ("tmp", FileSystem("/tmp", shared=False))]
+        first = next(iter(declared))
+        self.skip_if(self.filesystem == first, "the file system that it stages from")
+        return [(first, declared[first]), (self.filesystem, this)]
+
+    def filesystems(self) -> list[FileSystem]:
+        return [filesystem for _, filesystem in self.route()]
 
     def settings(self, layout: Layout) -> dict[str, object]:
-        home, stage = self.scratch_systems()
-        return {**super().settings(layout), "route": f"{home.name}-{stage.name}"}
+        return {**super().settings(layout), "route": "-".join(name for name, _ in self.route())}
 
     def commands(self, layout: Layout) -> list[list[str]]:
         return [["sh", "stage.sh", scratch(0), scratch(1), str(FILES), str(self.mebibytes)]]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        return {"mebibytes": Answer(FILES * self.mebibytes)}
+    def expected_values(self, layout: Layout) -> dict[str, float]:
+        return {"mebibytes": FILES * self.mebibytes}

@@ -1,7 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness.dd import ByteCopy
-from shakedown.harness.setting import setting
+from shakedown.harness import ByteCopy, setting
 
 
 @rfm.simple_test

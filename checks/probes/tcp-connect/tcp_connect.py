@@ -1,9 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import CannotRun, Layout
-from shakedown.harness.plan import Answer
-from shakedown.harness.setting import setting
+from shakedown.harness import Benchmark, CannotRun, Layout, Program, setting
 
 
 @rfm.simple_test
@@ -11,8 +8,7 @@ class TcpConnect(Benchmark, pin_prefix=True):
     """Connections of one byte each: within a node at size 1, between two at size 2."""
 
     code = "tcp-connect"
-    programs = ("tcp-connect",)
-    source = "tcp_connect.c"
+    software = Program(["tcp-connect"], source="tcp_connect.c")
     suites = ("llsc", "maintenance", "acceptance")
     max_nodes = 2
     trial_seconds = 120
@@ -20,12 +16,12 @@ class TcpConnect(Benchmark, pin_prefix=True):
     connections = setting(small=1000, production=1000)
 
     def place(self, nodes: int) -> Layout:
-        if nodes * self.cores() < 2:
+        if nodes * self.context.cores < 2:
             raise CannotRun("it needs two cores")
         return Layout(nodes, 2 // nodes)
 
     def arguments(self, layout: Layout) -> list[str]:
         return [str(self.connections)]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        return {"connections": Answer(self.connections)}
+    def expected_values(self, layout: Layout) -> dict[str, float]:
+        return {"connections": self.connections}

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from shakedown.postprocess.readers.perflog.shapes import NAME_START, Shape
+from shakedown.postprocess.readers.perflog.shapes import NAME_START, CellShape
 
 
-def align(cells: Sequence[str], columns: Sequence[Shape]) -> list[slice | None] | None:
+def align(cells: Sequence[str], columns: Sequence[CellShape]) -> list[slice | None] | None:
     """Each column's cells; None for a column that could be read in more than one way.
 
     Returns None if there is no way at all to read the cells as these columns.
@@ -28,10 +28,10 @@ def align(cells: Sequence[str], columns: Sequence[Shape]) -> list[slice | None] 
     ]
 
 
-def _boundaries(cells: Sequence[str], columns: Sequence[Shape], spare: int) -> list[set[int]]:
+def _boundaries(cells: Sequence[str], columns: Sequence[CellShape], spare: int) -> list[set[int]]:
     """For each number of columns, how many cells they could have used up."""
     reached = [{0}]
-    names = {at for at, cell in enumerate(cells) if " %" in cell and NAME_START.match(cell)}
+    names = {at for at, cell in enumerate(cells) if NAME_START.match(cell)}
     for index, column in enumerate(columns):
         barred = set() if column.holds_names else names
         starts = reached[-1] - barred

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from shakedown.postprocess import categories
-from shakedown.postprocess.readers.cases import NUMBERS, UNIX_TIME, Batch, Figure
+from shakedown.postprocess.model import categories
+from shakedown.postprocess.readers.cases import NUMBERS, UNIX_TIME, Batch, PerfValue
 from shakedown.postprocess.readers.perflog import shapes
 from shakedown.postprocess.readers.perflog.headerless import NOT_A_METRIC
-from shakedown.postprocess.readers.perflog.layout import Column, Layout
+from shakedown.postprocess.readers.perflog.layout import LogColumn, LogLayout
 
 _NUMERIC = {UNIX_TIME, *(f"perf_{name}" for name in NUMBERS)}
 _ABSENT = pa.array(shapes.ABSENT)
@@ -22,7 +22,7 @@ _ABSENT = pa.array(shapes.ABSENT)
 Mask = NDArray[np.bool_]
 
 
-def split(content: bytes, layout: Layout) -> pa.Table | None:
+def split(content: bytes, layout: LogLayout) -> pa.Table | None:
     """The cells that are read, by position. None if a line has too few or too many, or text
     where a number belongs. Empty lines are passed over."""
     columns = layout.columns(len(layout.metrics))
@@ -50,9 +50,9 @@ def split(content: bytes, layout: Layout) -> pa.Table | None:
 
 
 def gather(
-    cells: pa.Table, lines: NDArray[Any], layout: Layout, header: Sequence[Figure]
+    cells: pa.Table, lines: NDArray[Any], layout: LogLayout, header: Sequence[PerfValue]
 ) -> tuple[Batch, Mask]:
-    """The rows that are surely what their layout says, and which rows those are.
+    """The rows that are certainly what their layout says, and which rows those are.
 
     The right number of cells is not enough: a dropped metric can make up for a list that spread.
     """
@@ -85,26 +85,26 @@ def gather(
     figures = {"case": np.repeat(np.arange(rows), len(slots)), "kind": kind.ravel()}
     for name in NUMBERS:
         part = parts.get(f"perf_{name}")
-        found = np.full(kind.size, np.nan) if part is None else part.to_numpy()
-        figures[name] = found.reshape(len(slots), rows).T.ravel()
+        numbers = np.full(kind.size, np.nan) if part is None else part.to_numpy()
+        figures[name] = numbers.reshape(len(slots), rows).T.ravel()
     batch = Batch(pa.table(case), figures, kinds)
     return (batch if sound.all() else _only(batch, sound)), sound
 
 
-def _fields(cells: pa.ChunkedArray, column: Column) -> tuple[dict[str, pa.ChunkedArray], Mask]:
+def _fields(cells: pa.ChunkedArray, column: LogColumn) -> tuple[dict[str, pa.ChunkedArray], Mask]:
     """A column's fields, and which of its cells have its pattern."""
     if not column.pattern:
         return {column.fields[0]: cells}, np.ones(len(cells), bool)
-    found = pc.extract_regex(cells, column.pattern)
+    groups = pc.extract_regex(cells, column.pattern)
     fields = {}
-    for name, texts in zip(column.fields, found.flatten(), strict=True):
+    for name, texts in zip(column.fields, groups.flatten(), strict=True):
         texts = pc.if_else(pc.is_in(texts, _ABSENT), None, texts)
         fields[name] = texts.cast(pa.float64()) if name in _NUMERIC else texts
-    return fields, found.is_valid().to_numpy()
+    return fields, groups.is_valid().to_numpy()
 
 
 def _kinds(
-    parts: dict[str, pa.ChunkedArray], header: Sequence[Figure], slots: int, rows: int
+    parts: dict[str, pa.ChunkedArray], header: Sequence[PerfValue], slots: int, rows: int
 ) -> tuple[NDArray[Any], list[tuple[str, str]]]:
     """For each row and figure, an index into a list of metrics with their units."""
     metric, metrics = np.repeat(np.arange(slots), rows), [figure.metric for figure in header]

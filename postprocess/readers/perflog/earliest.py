@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from shakedown.postprocess.readers.cases import Figure
-from shakedown.postprocess.readers.gathering import Gathering
+from shakedown.postprocess.readers.cases import PerfValue
+from shakedown.postprocess.readers.collector import Collector
 from shakedown.postprocess.readers.perflog.shapes import NUMBER
 
 LINE = re.compile(
@@ -16,23 +16,25 @@ LINE = re.compile(
 )
 
 
-def read(lines: Iterable[str], gathering: Gathering) -> None:
+def read(lines: Iterable[str], collector: Collector) -> None:
     """A job's only figure is called `value`. Several of one job cannot be told apart."""
-    for (info, job), group in groupby(_matches(lines, gathering), lambda each: each[1].group(2, 3)):
+    for (info, job), group in groupby(
+        _matches(lines, collector), lambda entry: entry[1].group(2, 3)
+    ):
         (number, match), *others = group
         if others:
             for line, _ in [(number, match), *others]:
-                gathering.warn(line, "line skipped: its job logged several unnamed metrics")
+                collector.warn(line, "line skipped: its job logged several unnamed metrics")
             continue
         limits = [text.strip() for text in match[5].split(",")[:3]]
         numbers = [float(text) if re.fullmatch(NUMBER, text) else math.nan for text in limits]
         fields = {"asctime": match[1], "info": info, "jobid": f"jobid={job}"}
-        gathering.add_case(number, fields, [Figure("value", "", float(match[4]), *numbers)])
+        collector.add_case(number, fields, [PerfValue("value", "", float(match[4]), *numbers)])
 
 
-def _matches(lines: Iterable[str], gathering: Gathering) -> Iterator[tuple[int, re.Match[str]]]:
+def _matches(lines: Iterable[str], collector: Collector) -> Iterator[tuple[int, re.Match[str]]]:
     for number, line in enumerate(lines, 1):
         if match := LINE.fullmatch(line):
             yield number, match
         elif line.strip():
-            gathering.warn(number, "line skipped: it is not a record of ReFrame 2.12")
+            collector.warn(number, "line skipped: it is not a record of ReFrame 2.12")

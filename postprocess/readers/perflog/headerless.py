@@ -5,14 +5,15 @@ from functools import lru_cache
 
 from shakedown.postprocess.readers.naming import INFO_END
 from shakedown.postprocess.readers.perflog import shapes
-from shakedown.postprocess.readers.perflog.layout import LIMITS, Layout, from_templates
+from shakedown.postprocess.readers.perflog.layout import LIMITS, LogLayout, from_templates
+from shakedown.testname import WITH_SETTINGS
 
 #: Keys that sites put beside the figure, in the same `key=number` form.
 NOT_A_METRIC = re.compile(r"num_\w+|jobid|ref")
 
 _FIGURE = "perf_var=perf_value"
 _VALUE = f"(?:{shapes.NUMBER}|None|null)"
-_MOST_CELLS = 1000
+_MAX_CELLS = 1000
 #: The header that each kind of cell would have had.
 _TEMPLATES = [
     (re.compile(pattern, re.ASCII), template)
@@ -36,16 +37,16 @@ _TEMPLATES = [
 ]
 
 
-def from_line(line: str) -> Layout | None:
+def from_line(line: str) -> LogLayout | None:
     """None unless the line is such a record, and one cell of it is clearly the figure."""
-    cells = line.split("|", _MOST_CELLS)
-    if not 2 < len(cells) <= _MOST_CELLS:
+    cells = line.split("|", _MAX_CELLS)
+    if not 2 < len(cells) <= _MAX_CELLS:
         return None
     kinds = [next((kind for p, kind in _TEMPLATES if p.fullmatch(cell)), "") for cell in cells]
     if "info" in kinds:
         # A parameter with a pipe in it spreads the info over several cells.
         end = kinds.index("info")
-        start = next((i for i in range(end) if re.match(r"[^\s%]+ %", cells[i])), end)
+        start = next((i for i in range(end) if re.match(WITH_SETTINGS, cells[i])), end)
         del cells[start:end], kinds[start:end]
     limits = next((i for i, kind in enumerate(kinds) if kind.startswith("ref=")), None)
     if limits is None and not {"version", "info"} & set(kinds):

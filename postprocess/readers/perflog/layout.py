@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from shakedown.postprocess.readers.perflog import shapes
-from shakedown.postprocess.readers.perflog.shapes import Shape
+from shakedown.postprocess.readers.perflog.shapes import CellShape
 
 #: A header holds at least one of these, or a metric with its unit.
 _TELLING = {"job_completion_time", "asctime", "jobid", "display_name", "info", "environ"}
@@ -22,8 +22,8 @@ _CLIPPED_LIMITS = re.compile(r"(\w+)_ref \1_lower_thres,\1_upper_thres\)(?=(\w)?
 
 
 @dataclass(frozen=True)
-class Column:
-    shape: Shape
+class LogColumn:
+    shape: CellShape
     #: What is read from it: a case's attributes, or parts of a figure such as `perf_value`.
     fields: tuple[str, ...] = ()
     #: For a cell with more in it than one field, a pattern with a named group for each.
@@ -35,12 +35,12 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class LogLayout:
     delimiter: str
-    before: tuple[Column, ...]
+    before: tuple[LogColumn, ...]
     #: The columns that each metric adds. Where a line is one figure, they are among `before`.
-    group: tuple[Column, ...] = ()
-    after: tuple[Column, ...] = ()
+    group: tuple[LogColumn, ...] = ()
+    after: tuple[LogColumn, ...] = ()
     #: The metrics that the header lists. A row may hold fewer, or more.
     metrics: tuple[str, ...] = ()
     #: Other spellings of the delimiter, in a format that mixes them.
@@ -48,9 +48,9 @@ class Layout:
     #: Whether a cell holds Shakedown's own record of the trials.
     packed: bool = False
 
-    def columns(self, groups: int) -> tuple[Column, ...]:
+    def columns(self, groups: int) -> tuple[LogColumn, ...]:
         """Of a row with so many metrics. With none, one empty cell stands in their place."""
-        middle = self.group * groups or ((Column(shapes.EMPTY),) if self.group else ())
+        middle = self.group * groups or ((LogColumn(shapes.EMPTY),) if self.group else ())
         return self.before + middle + self.after
 
     def figures(self, groups: int) -> list[list[int]]:
@@ -58,15 +58,15 @@ class Layout:
         start, width = len(self.before), len(self.group)
         if width:
             return [list(range(start + g * width, start + (g + 1) * width)) for g in range(groups)]
-        own = [index for index, column in enumerate(self.before) if column.is_figure]
-        return [own] if own else []
+        positions = [index for index, column in enumerate(self.before) if column.is_figure]
+        return [positions] if positions else []
 
     def has(self, field: str) -> bool:
         return any(field in column.fields for column in (*self.before, *self.group, *self.after))
 
 
 @lru_cache(maxsize=256)
-def from_header(line: str) -> Layout | None:
+def from_header(line: str) -> LogLayout | None:
     """None if the line is not a perflog's header."""
     if len(line) > 2**20 or re.search(r"\d\d:\d\d:\d\d", line):
         return None
@@ -100,28 +100,28 @@ def _delimiter(line: str) -> tuple[str, tuple[str, ...]]:
 
 def _metrics(cells: list[str]) -> dict[int, str]:
     """The name of each metric, by the position of its value."""
-    found = {}
+    candidates = {}
     for index, cell in enumerate(cells):
         if "_value" in cell and (
             match := re.search(r"^(.+?)_var\W+\1_value\b", cell)
             or re.fullmatch(r"(?:val(?:ue)?=)?(.+?)_value(?:\W+\1_unit\W*)?", cell)
         ):
-            found[index] = match[1]
+            candidates[index] = match[1]
     # A test's parameter may also end in _value, but no unit or reference stands beside it.
-    sure = {
+    confirmed = {
         index: name
-        for index, name in found.items()
+        for index, name in candidates.items()
         if len(re.findall(re.escape(name) + "_", " ".join(cells[max(index - 2, 0) : index + 3])))
         > 1
     }
-    return sure or ({} if "" in cells[:-1] else found)
+    return confirmed or ({} if "" in cells[:-1] else candidates)
 
 
-def _arrange(cells: list[str], metrics: dict[int, str], delimiter: str) -> Layout | None:
+def _arrange(cells: list[str], metrics: dict[int, str], delimiter: str) -> LogLayout | None:
     names = tuple(metrics.values())
     if not names:
         if "" not in cells:
-            return Layout(delimiter, _columns(cells, delimiter))
+            return LogLayout(delimiter, _columns(cells, delimiter))
         # The first case had no figure. Later ones are recognised as figures, but have no names.
         start, width = cells.index(""), 5
         cells = [*cells[:start], *(f"perf_{part}" for part in _DEFAULT), *cells[start + 1 :]]
@@ -129,7 +129,7 @@ def _arrange(cells: list[str], metrics: dict[int, str], delimiter: str) -> Layou
     else:
         first = [_generic(cell, names[0]) for cell in cells]
         if names == ("perf",) and any("perf_var" in cell for cell in cells):
-            return Layout(delimiter, _columns(cells, delimiter))
+            return LogLayout(delimiter, _columns(cells, delimiter))
         start = end = next(iter(metrics))
         while start and first[start - 1]:
             start -= 1
@@ -141,7 +141,7 @@ def _arrange(cells: list[str], metrics: dict[int, str], delimiter: str) -> Layou
             return None
         cells = [*cells[:start], *first[start:end], *cells[start + width * len(names) :]]
     columns = _columns(cells, delimiter, figures=range(start, end))
-    return Layout(delimiter, columns[:start], columns[start:end], columns[end:], names)
+    return LogLayout(delimiter, columns[:start], columns[start:end], columns[end:], names)
 
 
 _DEFAULT = ("value", "unit", "ref", "lower_thres", "upper_thres")
@@ -155,12 +155,14 @@ def _generic(cell: str, metric: str) -> str:
     return text if changes else ""
 
 
-def from_templates(cells: tuple[str, ...]) -> Layout:
+def from_templates(cells: tuple[str, ...]) -> LogLayout:
     """For a line that is one figure, from cells written as a header would write them."""
-    return Layout("|", _columns(list(cells), "|"))
+    return LogLayout("|", _columns(list(cells), "|"))
 
 
-def _columns(cells: list[str], delimiter: str, figures: range | None = None) -> tuple[Column, ...]:
+def _columns(
+    cells: list[str], delimiter: str, figures: range | None = None
+) -> tuple[LogColumn, ...]:
     """Each attribute is read from its first column only, and only the best of the names is."""
     columns = [
         _column(cell, delimiter == ",", figures is None or index in figures)
@@ -171,34 +173,34 @@ def _columns(cells: list[str], delimiter: str, figures: range | None = None) -> 
     seen = {*names[1:], *(["unique_name"] if names else [])} - {"info"}
     for index, column in enumerate(columns):
         if seen.issuperset(column.fields):
-            columns[index] = Column(column.shape)
+            columns[index] = LogColumn(column.shape)
         seen.update(column.fields)
     return tuple(columns)
 
 
 @lru_cache(maxsize=4096)
-def _column(cell: str, commas: bool, of_figure: bool) -> Column:
+def _column(cell: str, commas: bool, of_figure: bool) -> LogColumn:
     if of_figure and (part := re.fullmatch(f"perf_{_PART}", cell)):
         fields = () if part[1] == "result" else (f"perf_{part[1]}",)
-        return Column(_FIGURE_SHAPES.get(part[1], shapes.FIGURE), fields)
+        return LogColumn(_FIGURE_SHAPES.get(part[1], shapes.FIGURE), fields)
     name = re.sub(r"^(\w+=|reframe )", "", cell)
     if name in shapes.ATTRIBUTES:
         known = shapes.LISTS if commas and name in shapes.LISTS else shapes.ATTRIBUTES
         keyed = "=" in cell and name != "jobid" and not name.startswith(("num_", "job_n", "job_ex"))
         if not keyed or name in _UNREAD:
-            return Column(known[name], () if name in _UNREAD else (name,))
+            return LogColumn(known[name], () if name in _UNREAD else (name,))
     return _composite(cell, of_figure)
 
 
-def _composite(cell: str, of_figure: bool) -> Column:
+def _composite(cell: str, of_figure: bool) -> LogColumn:
     """A cell such as `perf_var=perf_value` or `system:partition`, or one that is not known."""
     pattern = ""
-    found: list[str] = []
+    names: list[str] = []
     for token in re.findall(r"\w+=?|.", cell):
         word = token.rstrip("=")
         part = re.fullmatch(f"perf_{_PART}", word) if of_figure else None
         name = f"perf_{part[1]}" if part else word if token in shapes.ATTRIBUTES else ""
-        if not name or name in found:
+        if not name or name in names:
             pattern += re.sub(r"[^\w =]", r"\\\g<0>", token)
             continue
         if part and part[1] not in _FIGURE_SHAPES:
@@ -206,7 +208,7 @@ def _composite(cell: str, of_figure: bool) -> Column:
         else:
             pattern += f"(?P<{name}>.*?)"
         pattern += token[len(word) :]
-        found.append(name)
-    if not found or not cell.isascii() or not cell.isprintable():
-        return Column(shapes.ANYTHING if cell else shapes.EMPTY)
-    return Column(shapes.shape(pattern), tuple(found), f"^{pattern}$")
+        names.append(name)
+    if not names or not cell.isascii() or not cell.isprintable():
+        return LogColumn(shapes.ANYTHING if cell else shapes.EMPTY)
+    return LogColumn(shapes.shape(pattern), tuple(names), f"^{pattern}$")

@@ -9,14 +9,14 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from shakedown.postprocess import units
-from shakedown.postprocess.direction import infer_better
-from shakedown.postprocess.readers.cases import NUMBERS, UNIX_TIME, Figure
+from shakedown.postprocess.model import units
+from shakedown.postprocess.model.direction import infer_better
+from shakedown.postprocess.readers.cases import NUMBERS, UNIX_TIME, PerfValue
 from shakedown.postprocess.readers.perflog import shapes
 from shakedown.postprocess.readers.perflog.alignment import align
-from shakedown.postprocess.readers.perflog.layout import Column, Layout
+from shakedown.postprocess.readers.perflog.layout import LogColumn, LogLayout
 
-_MOST_CELLS = 200_000
+_MAX_CELLS = 200_000
 #: A row is still worth having if only these cannot be told from their neighbours.
 _DISPENSABLE = {"tags", "fail_reason", "job_exitcode"}
 
@@ -26,35 +26,37 @@ class Misfit(Exception):
 
 
 @dataclass(frozen=True)
-class Record:
+class LogRecord:
     fields: dict[str, str | float]
     #: In the row's order. Unless the row names its metrics, they have no names yet.
-    figures: list[Figure]
+    figures: list[PerfValue]
 
     @property
     def name(self) -> str:
         return str(next(filter(None, map(self.fields.get, ("display_name", "name", "info"))), ""))
 
 
-def parse(text: str, layout: Layout, systems: Collection[str] = ()) -> Record:
-    """`systems` are names that the system is likely to have, to settle a doubt."""
-    cells = text.rstrip(" ").split(layout.delimiter, _MOST_CELLS)
+def parse(text: str, layout: LogLayout, systems: Collection[str] = ()) -> LogRecord:
+    """`systems` are names that the system is likely to have, to resolve an ambiguity."""
+    cells = text.rstrip(" ").split(layout.delimiter, _MAX_CELLS)
     fixed = len(layout.before) + len(layout.after)
     values = [c.shape.whole.fullmatch for c in layout.group if "perf_value" in c.fields]
-    most = (len(cells) - fixed) // len(layout.group) if values else 0
-    if most > len(layout.metrics):
-        most = min(most, sum(1 for cell in cells if values[0](cell)), len(layout.metrics) + 1000)
+    max_groups = (len(cells) - fixed) // len(layout.group) if values else 0
+    if max_groups > len(layout.metrics):
+        max_groups = min(
+            max_groups, sum(1 for cell in cells if values[0](cell)), len(layout.metrics) + 1000
+        )
     # As many figures as will fit, lest a column that can hold anything swallow one.
-    for groups in range(max(most, 0), -1, -1) if len(cells) <= _MOST_CELLS else ():
+    for groups in range(max(max_groups, 0), -1, -1) if len(cells) <= _MAX_CELLS else ():
         columns = layout.columns(groups)
         if (spans := align(cells, [column.shape for column in columns])) is not None:
             if _undecided(columns, spans) and systems:
                 system = shapes.shape("|".join(map(re.escape, systems)))
                 hinted = [system if c.fields == ("system",) else c.shape for c in columns]
                 spans = align(cells, hinted) or spans
-            if doubtful := _undecided(columns, spans):
+            if ambiguous := _undecided(columns, spans):
                 raise Misfit(
-                    f"a cell holds a {layout.delimiter!r}, and its {doubtful} can be read in "
+                    f"a cell holds a {layout.delimiter!r}, and its {ambiguous} can be read in "
                     "more than one way"
                 )
             texts = [layout.delimiter.join(cells[span]) if span else "" for span in spans]
@@ -68,35 +70,37 @@ def parse(text: str, layout: Layout, systems: Collection[str] = ()) -> Record:
     raise Misfit(f"its {len(cells):,} cells do not fit the {len(expected)} columns of its layout")
 
 
-def _undecided(columns: Sequence[Column], spans: Sequence[slice | None]) -> str | None:
+def _undecided(columns: Sequence[LogColumn], spans: Sequence[slice | None]) -> str | None:
     lost = (n for c, span in zip(columns, spans, strict=True) if not span for n in c.fields)
     return next((name for name in lost if name not in _DISPENSABLE), None)
 
 
-def _record(texts: list[str], columns: Sequence[Column], figures: list[list[int]]) -> Record:
+def _record(texts: list[str], columns: Sequence[LogColumn], figures: list[list[int]]) -> LogRecord:
     def read(indices: Iterable[int]) -> dict[str, str]:
-        found = {}
+        values = {}
         for text, column in ((texts[i], columns[i]) for i in indices if columns[i].fields):
             match = column.pattern and column.shape.whole.fullmatch(text)
-            found.update(match.groupdict("") if match else {column.fields[0]: text})
-        return {name: text for name, text in found.items() if text not in shapes.ABSENT}
+            values.update(match.groupdict("") if match else {column.fields[0]: text})
+        return {name: text for name, text in values.items() if text not in shapes.ABSENT}
 
     case = read(index for index, column in enumerate(columns) if not column.is_figure)
     fields: dict[str, str | float] = dict(case)
     if UNIX_TIME in case:
         seconds = case[UNIX_TIME].rpartition("=")[2]
         fields[UNIX_TIME] = float(seconds) if re.fullmatch(shapes.NUMBER, seconds) else math.nan
-    return Record(fields, [_figure(read(indices)) for indices in figures])
+    return LogRecord(fields, [_figure(read(indices)) for indices in figures])
 
 
-def _figure(parts: dict[str, str]) -> Figure:
+def _figure(parts: dict[str, str]) -> PerfValue:
     numbers = (float(parts.get(f"perf_{name}", "nan")) for name in NUMBERS)
-    return Figure(parts.get("perf_var", ""), parts.get("perf_unit", "").strip(), *numbers)
+    return PerfValue(parts.get("perf_var", ""), parts.get("perf_unit", "").strip(), *numbers)
 
 
 def name_figures(
-    figures: list[Figure], header: list[Figure], same_test: Callable[[], list[Figure] | None]
-) -> list[Figure]:
+    figures: list[PerfValue],
+    header: list[PerfValue],
+    same_test: Callable[[], list[PerfValue] | None],
+) -> list[PerfValue]:
     """The figures whose metric is certain.
 
     `header` is the row that the header was written for. `same_test` looks for a whole row of
@@ -113,16 +117,16 @@ def name_figures(
     return named
 
 
-def _same_quantity(one: Figure, other: Figure) -> bool:
+def _same_quantity(one: PerfValue, other: PerfValue) -> bool:
     return bool(one.unit) == bool(other.unit) and units.factor(one.unit, other.unit) is not None
 
 
-def _same_reference(one: Figure, other: Figure) -> bool:
+def _same_reference(one: PerfValue, other: PerfValue) -> bool:
     # As text, in which an absent limit equals another.
     return one.unit == other.unit and repr(one[3:]) == repr(other[3:])
 
 
-def _is_another_metric(figure: Figure, slot: Figure, header: list[Figure]) -> bool:
+def _is_another_metric(figure: PerfValue, slot: PerfValue, header: list[PerfValue]) -> bool:
     """Variants share one header, though their metrics may differ: a latency is no bandwidth."""
     if _same_quantity(figure, slot):
         return False
@@ -131,8 +135,8 @@ def _is_another_metric(figure: Figure, slot: Figure, header: list[Figure]) -> bo
 
 
 def _match(
-    figures: list[Figure], header: list[Figure], agree: Callable[[Figure, Figure], bool]
-) -> list[Figure]:
+    figures: list[PerfValue], header: list[PerfValue], agree: Callable[[PerfValue, PerfValue], bool]
+) -> list[PerfValue]:
     """Metrics keep their order when some are dropped or added; else only a lone unit decides."""
     if (pairs := _embed(figures, header, agree)) is None:
         if (turned := _embed(header, figures, agree)) is not None:
@@ -144,7 +148,7 @@ def _match(
 
 
 def _embed(
-    few: list[Figure], many: list[Figure], agree: Callable[[Figure, Figure], bool]
+    few: list[PerfValue], many: list[PerfValue], agree: Callable[[PerfValue, PerfValue], bool]
 ) -> dict[int, int] | None:
     """Where each of `few` must lie in `many`: where its earliest place is also its latest."""
 

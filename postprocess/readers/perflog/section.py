@@ -7,32 +7,32 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from shakedown.allocation import PACKED
 from shakedown.postprocess.readers import naming, record
-from shakedown.postprocess.readers.cases import Figure
-from shakedown.postprocess.readers.gathering import Gathering
+from shakedown.postprocess.readers.cases import PerfValue
+from shakedown.postprocess.readers.collector import Collector
 from shakedown.postprocess.readers.perflog import columnar, headerless, repair, shapes
-from shakedown.postprocess.readers.perflog.layout import Layout
-from shakedown.postprocess.readers.perflog.repair import Misfit, Record
+from shakedown.postprocess.readers.perflog.layout import LogLayout
+from shakedown.postprocess.readers.perflog.repair import LogRecord, Misfit
 from shakedown.postprocess.readers.streams import Unreadable
+from shakedown.record import PACKED
 from shakedown.text import count, some
 
-MOST_LINES_A_RECORD = 1000
-MOST_SKIPPED_IN_A_ROW = 10_000
+MAX_LINES_PER_RECORD = 1000
+MAX_SKIPPED_IN_A_ROW = 10_000
 #: So few lines are quicker read one by one than searched further for the faulty one.
 _FEW_LINES = 16
 _START = rf"(?:{shapes.RESULT}[|,\t] ?)?{shapes.ISO_TIME}[|,\t]"
 
 
 class Section:
-    def __init__(self, layout: Layout, has_header: bool, gathering: Gathering) -> None:
-        self._layout, self._has_header, self._gathering = layout, has_header, gathering
+    def __init__(self, layout: LogLayout, has_header: bool, collector: Collector) -> None:
+        self._layout, self._has_header, self._collector = layout, has_header, collector
         self._named_by_header = bool(layout.group) and not layout.has("perf_var")
         #: The figures of the row that the header was written for, which show each metric's unit.
-        self._header: list[Figure] = []
-        self._systems = set(gathering.file.absolute().parent.parts[1:])
+        self._header: list[PerfValue] = []
+        self._systems = set(collector.file.absolute().parent.parts[1:])
         self._content = b""
-        self._whole_rows: dict[str, list[Figure] | None] = {}
+        self._whole_rows: dict[str, list[PerfValue] | None] = {}
         #: A record that may go on in the next line, and the number of its first.
         self._open: list[str] = []
         self._opened_at = self._skipped = 0
@@ -52,7 +52,7 @@ class Section:
         cells = columnar.split(content, layout) if can_be_fast else None
         if cells is not None and cells.num_rows == lines:
             batch, sound = columnar.gather(cells, number + np.arange(lines), layout, self._header)
-            self._gathering.add_batch(batch)
+            self._collector.add_batch(batch)
             if sound.all():
                 self._skipped = 0
                 return
@@ -77,7 +77,7 @@ class Section:
                 waiting += np.array_split(rows, 2)
             else:
                 batch, sound = columnar.gather(cells, number + rows, layout, self._header)
-                self._gathering.add_batch(batch)
+                self._collector.add_batch(batch)
                 misfit[rows[sound]], self._skipped = False, 0
         return list(np.flatnonzero(misfit).tolist())
 
@@ -87,9 +87,9 @@ class Section:
             self.close()
             self._opened_at = number
         self._open.append(line)
-        if len(self._open) > MOST_LINES_A_RECORD:
+        if len(self._open) > MAX_LINES_PER_RECORD:
             raise Unreadable(
-                f"{self._gathering.file}:{self._opened_at}: over {MOST_LINES_A_RECORD:,} lines "
+                f"{self._collector.file}:{self._opened_at}: over {MAX_LINES_PER_RECORD:,} lines "
                 "begin no record, which is the limit; remove them"
             )
 
@@ -128,11 +128,11 @@ class Section:
         return [line[a:b] for a, b in pairwise(cuts) if line[a:b].strip()]
 
     def _skip(self, number: int, error: Misfit) -> None:
-        self._gathering.warn(number, f"line skipped: {error}")
+        self._collector.warn(number, f"line skipped: {error}")
         self._skipped += 1
-        if self._skipped > MOST_SKIPPED_IN_A_ROW:
+        if self._skipped > MAX_SKIPPED_IN_A_ROW:
             raise Unreadable(
-                f"{self._gathering.file}:{number}: over {MOST_SKIPPED_IN_A_ROW:,} lines in a row "
+                f"{self._collector.file}:{number}: over {MAX_SKIPPED_IN_A_ROW:,} lines in a row "
                 "cannot be read, which is the limit; remove them"
             )
 
@@ -141,51 +141,53 @@ class Section:
             raise Misfit("it holds several records")
         if packed := PACKED.findall(text):
             try:
-                results = record.unpack(packed, f"{self._gathering.file}:{number}")
+                results = record.unpack(packed, f"{self._collector.file}:{number}")
             except ValueError as error:
                 raise Misfit(error) from error
-            self._gathering.add_results(results)
+            self._collector.add_results(results)
             return
-        layout, found = self._parse(text)
-        figures = [figure for figure in found.figures if figure.metric]
-        if found.figures and not layout.has("perf_var"):
-            figures = self._name(number, found)
-        if "system" in found.fields:
-            self._systems.add(str(found.fields["system"]))
-        fields = {**found.fields, "logs_jobid": "yes" if layout.has("jobid") else None}
-        self._gathering.add_case(number, fields, figures)
+        layout, parsed = self._parse(text)
+        figures = [figure for figure in parsed.figures if figure.metric]
+        if parsed.figures and not layout.has("perf_var"):
+            figures = self._name(number, parsed)
+        if "system" in parsed.fields:
+            self._systems.add(str(parsed.fields["system"]))
+        fields = {**parsed.fields, "logs_jobid": "yes" if layout.has("jobid") else None}
+        self._collector.add_case(number, fields, figures)
         self._skipped = 0
 
-    def _parse(self, text: str) -> tuple[Layout, Record]:
+    def _parse(self, text: str) -> tuple[LogLayout, LogRecord]:
         try:
             if self._has_header:
                 return self._layout, repair.parse(text, self._layout, self._systems)
             raise Misfit("it is not a record that names one figure and its test")
         except Misfit:
             # Logs of several generations get joined. But a line that ends in a figure was cut.
-            own = headerless.from_line(text)
-            if own is None or (own is not self._layout and "perf_value" in own.before[-1].fields):
+            line_layout = headerless.from_line(text)
+            if line_layout is None or (
+                line_layout is not self._layout and "perf_value" in line_layout.before[-1].fields
+            ):
                 raise
-        return own, repair.parse(text, own)
+        return line_layout, repair.parse(text, line_layout)
 
-    def _name(self, number: int, found: Record) -> list[Figure]:
+    def _name(self, number: int, parsed: LogRecord) -> list[PerfValue]:
         metrics = self._layout.metrics
-        if not self._header and len(found.figures) == len(metrics):
-            self._header = _with_names(found.figures, metrics)
-        named = repair.name_figures(found.figures, self._header, lambda: self._whole_row(found))
-        if lost := len(found.figures) - len(named):
+        if not self._header and len(parsed.figures) == len(metrics):
+            self._header = _with_names(parsed.figures, metrics)
+        named = repair.name_figures(parsed.figures, self._header, lambda: self._whole_row(parsed))
+        if lost := len(parsed.figures) - len(named):
             cause = (
-                f"it has {count(len(found.figures), 'figure')} "
-                f"({some((f.unit or 'no unit' for f in found.figures), most=4)}), the header names "
-                f"{some(metrics, most=4) or 'no metric'}, and the units do not tell which is which"
+                f"it has {count(len(parsed.figures), 'figure')} "
+                f"({some((f.unit or 'no unit' for f in parsed.figures), 4)}), the header names "
+                f"{some(metrics, 4) or 'no metric'}, and the units do not tell which is which"
             )
             if not named:
                 raise Misfit(cause)
-            self._gathering.warn(number, f"{count(lost, 'value')} skipped: {cause}")
+            self._collector.warn(number, f"{count(lost, 'value')} skipped: {cause}")
         return named
 
-    def _whole_row(self, found: Record) -> list[Figure] | None:
-        test = naming.from_info(found.name).test
+    def _whole_row(self, parsed: LogRecord) -> list[PerfValue] | None:
+        test = naming.from_info(parsed.name).test
         if test not in self._whole_rows:
             lines = (line for line in _lines(self._content) if test in line)
             self._whole_rows[test] = self._first_whole_row(lines, test)
@@ -193,17 +195,17 @@ class Section:
 
     def _first_whole_row(
         self, lines: Iterator[str], test: str | None = None
-    ) -> list[Figure] | None:
-        for line in islice(lines, MOST_LINES_A_RECORD):
+    ) -> list[PerfValue] | None:
+        for line in islice(lines, MAX_LINES_PER_RECORD):
             with suppress(Misfit):
-                found = repair.parse(line, self._layout, self._systems)
-                whole = len(found.figures) == len(self._layout.metrics)
-                if whole and test in (None, naming.from_info(found.name).test):
-                    return _with_names(found.figures, self._layout.metrics)
+                parsed = repair.parse(line, self._layout, self._systems)
+                whole = len(parsed.figures) == len(self._layout.metrics)
+                if whole and test in (None, naming.from_info(parsed.name).test):
+                    return _with_names(parsed.figures, self._layout.metrics)
         return None
 
 
-def _with_names(figures: Sequence[Figure], metrics: Sequence[str]) -> list[Figure]:
+def _with_names(figures: Sequence[PerfValue], metrics: Sequence[str]) -> list[PerfValue]:
     return [figure._replace(metric=name) for figure, name in zip(figures, metrics, strict=True)]
 
 

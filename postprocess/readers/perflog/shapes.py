@@ -7,15 +7,16 @@ import re
 from typing import NamedTuple
 
 from shakedown.postprocess.readers.naming import INFO_END
+from shakedown.testname import FIRST_SETTING, WITH_SETTINGS
 
 ABSENT = ("", "None", "null")
 NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|nan|inf|NaN|Infinity)"
 RESULT = r"(?:x?pass|x?fail|fail_deps|skip|abort|success|failure)"
 ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.:+Z-]*"
-NAME_START = re.compile(r"\w+ %[\w.$]+=")
+NAME_START = re.compile(FIRST_SETTING)
 
 
-class Shape(NamedTuple):
+class CellShape(NamedTuple):
     """A cell that holds the delimiter is spread over several: a first, some middle, a last."""
 
     whole: re.Pattern[str]
@@ -26,10 +27,10 @@ class Shape(NamedTuple):
     holds_names: bool = False
 
 
-def shape(whole: str, first: str | None = None, middle: str = ".*", last: str = ".*") -> Shape:
+def shape(whole: str, first: str | None = None, middle: str = ".*", last: str = ".*") -> CellShape:
     flags = re.DOTALL | re.ASCII
     begins = None if first is None else re.compile(first, flags)
-    return Shape(
+    return CellShape(
         re.compile(whole, flags), begins, re.compile(middle, flags), re.compile(last, flags)
     )
 
@@ -40,7 +41,6 @@ def _or_absent(pattern: str) -> str:
 
 
 _HOST = r"(?:\w+=)?[\w.\[\]-]+"
-_WITH_PARAMETERS = r"[^\s%]+ %.*"
 
 ANYTHING = shape(".*", first=".*")
 ONE_CELL = shape(".*")
@@ -54,7 +54,7 @@ _COUNT = shape(_or_absent(NUMBER))
 _WORD = shape(_or_absent(r"\S+"))
 _FLAG = shape(_or_absent("(?i:true|false)"))
 _JSON = shape(_or_absent(r"[{\[].*"), first=r"[{\[].*", last=r".*[}\]]")
-_NAME = shape(r"[^\s\d-].*|None|null", first=_WITH_PARAMETERS)._replace(holds_names=True)
+_NAME = shape(r"[^\s\d-].*|None|null", first=WITH_SETTINGS)._replace(holds_names=True)
 _INFO = _NAME._replace(last=re.compile(f".*{INFO_END}"))
 
 #: Any other attribute is a test's own parameter or variable, and can hold anything.

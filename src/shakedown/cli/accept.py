@@ -5,36 +5,34 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from shakedown.cli.compare import (
+from shakedown.cli.analysis_options import (
     better_option,
-    directions,
-    label_from_option,
+    every_format_option,
+    load_filtered,
     margin_option,
-    run_lean,
+    rules,
 )
-from shakedown.cli.shared import (
-    FINDING,
-    OK,
+from shakedown.cli.options import (
     all_option,
     filter_options,
-    format_option,
-    load_filtered,
+    label_from_option,
     options,
     output_option,
-    print_json,
-    show,
     store_option,
 )
+from shakedown.cli.printing import show
+from shakedown.cli.startup import AnalysisCommand
 from shakedown.errors import InputError
 from shakedown.files import check_output, write_output
-from shakedown.text import count, printable
+from shakedown.terminal import say
+from shakedown.text import count
 
 if TYPE_CHECKING:
-    from shakedown.postprocess.table import Results
+    from shakedown.postprocess.model.table import Results
 
 _source_options = options(
     click.argument("source"),
-    click.option("--label", help="Which, where the source carries several."),
+    click.option("--label", help="The label to use, if the source has several."),
     label_from_option,
     better_option,
     filter_options,
@@ -46,15 +44,13 @@ partial_option = click.option(
 
 
 def _load(given: dict[str, Any]) -> "Results":
-    run_lean()
-    from shakedown.postprocess.sources import select
-    from shakedown.postprocess.store import Store
+    from shakedown.postprocess.model.selection import select
 
-    results = load_filtered([given["source"]], Store(given["store"]), given)
+    results = load_filtered([given["source"]], given)
     return select(results, {"label": [given["label"]] if given["label"] else []})
 
 
-@click.command()
+@click.command(cls=AnalysisCommand)
 @output_option("The file to write.", required=True)
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @click.option(
@@ -72,35 +68,28 @@ def references(output: Path, force: bool, kind: str, **given: Any) -> None:
     if output.is_file() and output.stat().st_size and not force:
         raise InputError(f"{output} exists; name another with -o, or replace it with --force")
     results = _load(given)
-    from shakedown.postprocess.acceptance import learning
-    from shakedown.postprocess.comparison.rules import Rules
+    from shakedown.postprocess.analysis.acceptance import learning
 
     learn = learning.as_criteria if kind == "criteria" else learning.as_reframe_references
-    text, size = learn(
-        results, Rules(margin_pct=given["margin"], better=directions(given["better"]))
-    )
+    text, size = learn(results, rules(given))
     write_output(output, text.encode())
-    click.echo(printable(f"Wrote {output}, with limits for {count(size, 'series')}."), err=True)
+    say(f"Wrote {output}, with limits for {count(size, 'series')}.")
 
 
-@click.command()
+@click.command(cls=AnalysisCommand)
 @click.option("--criteria", required=True, type=Path, metavar="FILE", help="The site's criteria.")
 @partial_option
 @all_option
-@format_option()
+@every_format_option
 @_source_options
 def accept(criteria: Path, partial: bool, show_all: bool, output_format: str, **given: Any) -> int:
-    """Judge a machine by a file of criteria.
+    """Check a machine against a file of criteria.
 
     Exits 1 unless every criterion passes: what was not measured never does.
     """
-    results = _load(given)
-    from shakedown.postprocess.acceptance import judging, wording
-    from shakedown.postprocess.comparison.rules import Rules
+    from shakedown.postprocess.analysis.acceptance import judging
+    from shakedown.postprocess.readers.criteria import read_criteria
+    from shakedown.postprocess.views.acceptance import view
 
-    found = judging.accept(results, criteria, Rules(better=directions(given["better"])), partial)
-    if output_format == "json":
-        print_json(wording.document(found))
-    else:
-        show(wording.answer(found), wording.panels(found, show_all))
-    return OK if found.accepted else FINDING
+    acceptance = judging.accept(_load(given), read_criteria(criteria), rules(given), partial)
+    return show(view(acceptance), output_format, show_all)

@@ -5,23 +5,25 @@ from typing import Any
 
 import click
 
-from shakedown.cli.compare import label_from_option, run_lean
-from shakedown.cli.share import dry_run_option, include_option, outgoing, show_documents
-from shakedown.cli.shared import (
+from shakedown.cli.analysis_options import load_filtered
+from shakedown.cli.options import (
     filter_options,
-    load_filtered,
+    label_from_option,
     output_option,
     sources_argument,
     store_option,
 )
+from shakedown.cli.share import dry_run_option, include_option, outgoing, show_documents
+from shakedown.cli.startup import AnalysisCommand
 from shakedown.errors import InputError
 from shakedown.files import check_output, write_output
-from shakedown.text import count, printable
+from shakedown.terminal import say
+from shakedown.text import count
 
 _FORMATS = ("csv", "json", "parquet", "bundle")
 
 
-@click.command()
+@click.command(cls=AnalysisCommand)
 @sources_argument
 @output_option("The file to write. Default: standard output.")
 @click.option(
@@ -38,7 +40,7 @@ _FORMATS = ("csv", "json", "parquet", "bundle")
 def export(
     sources: tuple[str, ...], output: Path | None, output_format: str | None, **given: Any
 ) -> None:
-    """Write the table of measurements, a row for each.
+    """Write the table of measurements.
 
     A bundle is for another site: it has the fingerprints too, and nothing private. There --site
     is the name that others know you by, and --include and --dry-run apply.
@@ -52,14 +54,12 @@ def export(
         raise InputError(f"the format {output_format} is not text; name a file with -o")
     if output:
         check_output(output, sources)
-    run_lean()
     if output_format == "bundle":
         content = _bundle(sources, given)
     else:
-        from shakedown.postprocess.export import encode
-        from shakedown.postprocess.store import Store
+        from shakedown.postprocess.output.export import encode
 
-        content = encode(load_filtered(sources, Store(given["store"]), given).table, output_format)
+        content = encode(load_filtered(sources, given).table, output_format)
     if output is None:
         click.echo(content, nl=False)
     elif not given["dry_run"]:
@@ -78,5 +78,5 @@ def _bundle(sources: tuple[str, ...], given: dict[str, Any]) -> bytes:
         show_documents(leaving)
         return b""
     content, rows = as_bundle(leaving)
-    click.echo(printable(f"Bundled {count(rows, 'row')} as the site {leaving.site}."), err=True)
+    say(f"Bundled {count(rows, 'row')} as the site {leaving.site}.")
     return content

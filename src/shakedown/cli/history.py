@@ -2,34 +2,33 @@ from typing import Any
 
 import click
 
-from shakedown.cli.compare import better_option, directions, margin_option, run_lean
-from shakedown.cli.shared import (
-    FILTERS,
-    FINDING,
-    OK,
-    all_option,
-    filter_options,
-    format_option,
+from shakedown.cli.analysis_options import (
+    better_option,
+    every_format_option,
+    filters,
     load_filtered,
-    print_json,
-    show,
-    store_option,
+    margin_option,
+    rules,
 )
+from shakedown.cli.options import all_option, filter_options, store_option
+from shakedown.cli.printing import show
+from shakedown.cli.startup import AnalysisCommand
 from shakedown.errors import InputError
+from shakedown.terminal import say
 from shakedown.text import count
 
 
-@click.command()
+@click.command(cls=AnalysisCommand)
 @click.argument("sources", nargs=-1, metavar="[SOURCE...]")
 @margin_option()
 @better_option
-@click.option("--since", metavar="TIME", help="Let no earlier loss alarm.")
-@click.option("--strict", is_flag=True, help="Alarm at one bad run outside the limits, too.")
-@click.option("--acknowledge", metavar="REASON", help="Stop the new losses shown from alarming.")
-@click.option("--event", type=int, metavar="N", help="Acknowledge only this event's.")
+@click.option("--since", metavar="TIME", help="Raise no alarm for a loss before TIME.")
+@click.option("--strict", is_flag=True, help="Also fail on one run outside the control limits.")
+@click.option("--acknowledge", metavar="REASON", help="Accept the new losses that are shown.")
+@click.option("--event", type=int, metavar="N", help="Acknowledge only the losses of this event.")
 @filter_options
 @all_option
-@format_option()
+@every_format_option
 @store_option
 def history(
     sources: tuple[str, ...],
@@ -38,34 +37,29 @@ def history(
     event: int | None,
     show_all: bool,
     output_format: str,
-    store: str | None,
     **given: Any,
 ) -> int:
-    """Find the steps and drifts in every series over time.
+    """Find the change points and trends in every series over time.
 
     With no SOURCE, reads the whole store. Exits 1 if there is a new, unacknowledged loss.
     """
     if (event is not None or acknowledge is not None) and not (acknowledge or "").strip():
         raise InputError('give a reason to acknowledge with: --acknowledge "the Spectre patches"')
-    run_lean()
-    from shakedown.postprocess.comparison.rules import Rules
-    from shakedown.postprocess.history import alarms, find_history, of_whole_store, wording
-    from shakedown.postprocess.sources import select
+    from shakedown.postprocess.analysis.history import alarms
+    from shakedown.postprocess.analysis.history.history import find_history
+    from shakedown.postprocess.model.selection import select
+    from shakedown.postprocess.queries.sources import load_history
     from shakedown.postprocess.store import Store
+    from shakedown.postprocess.views.history import view
 
-    ways, target = directions(given["better"]), Store(store)
-    rules = Rules(margin_pct=given["margin"], better=ways, strict=given["strict"])
-    if sources:
-        results = load_filtered(sources, target, given)
-    else:
-        results = select(of_whole_store(target), {column: given[column] for column in FILTERS})
-    found = find_history(results, rules, target, since)
+    store, chosen_rules = Store(given["store"]), rules(given)
+    results = (
+        load_filtered(sources, given) if sources else select(load_history(store), filters(given))
+    )
+    result = find_history(results, chosen_rules, store.acknowledged(), since)
     if acknowledge:
-        silenced = alarms.acknowledge(found.traces, target, acknowledge.strip(), event)
-        click.echo(f"Acknowledged in {count(silenced, 'series')}.", err=True)
-        alarms.settle(found.traces, rules, target, since)
-    if output_format == "json":
-        print_json(wording.document(found))
-    else:
-        show(wording.answer(found), wording.panels(found, show_all))
-    return FINDING if found.alarming else OK
+        losses = alarms.new_losses(result.traces, acknowledge.strip(), event)
+        store.acknowledge(losses)
+        say(f"Acknowledged in {count(len(losses), 'series')}.")
+        alarms.settle(result.traces, chosen_rules, store.acknowledged(), since)
+    return show(view(result), output_format, show_all)

@@ -1,18 +1,15 @@
-from dataclasses import asdict
 from typing import Any
 
 import click
 
-from shakedown.cli.compare import parse_percent, percent, question, question_options, run_lean
-from shakedown.cli.shared import (
-    FINDING,
-    OK,
-    comma_list,
-    format_option,
-    options,
-    print_json,
-    store_option,
+from shakedown.cli.analysis_options import (
+    comparison_options,
+    comparison_request,
+    every_format_option,
 )
+from shakedown.cli.options import comma_list, options, parse_percent, percent, store_option
+from shakedown.cli.printing import show
+from shakedown.cli.startup import AnalysisCommand
 from shakedown.errors import InputError
 
 
@@ -34,19 +31,21 @@ workload_options = options(
         metavar="CODE[:METRIC]=PERCENT",
         help="The share of the machine's time that a code, a test or a metric stands for.",
     ),
-    click.option("--node-hours", type=_POSITIVE, metavar="N", help="The machine's, in a year."),
+    click.option(
+        "--node-hours", type=_POSITIVE, metavar="N", help="Node-hours delivered in a year."
+    ),
     click.option("--years", type=_POSITIVE, metavar="N", help="The machine's remaining life."),
 )
 
 
-@click.command()
+@click.command(cls=AnalysisCommand)
 @click.argument("sources", nargs=-1, metavar="[SOURCE...]")
 @workload_options
 @click.option(
     "--loss", callback=percent, metavar="PERCENT", help="In place of sources: a loss that you know."
 )
-@question_options
-@format_option()
+@comparison_options
+@every_format_option
 @store_option
 def impact(
     sources: tuple[str, ...],
@@ -68,10 +67,9 @@ def impact(
     """
     if bool(sources) == (loss is not None):
         raise InputError("give either the sources to compare, or a known --loss")
-    run_lean()
-    from shakedown.postprocess import impact as pricing
+    from shakedown.postprocess.analysis import impact as pricing
     from shakedown.postprocess.store import Store
-    from shakedown.terminal import open_console, plain
+    from shakedown.postprocess.views.impact import view
 
     machine = pricing.Machine(node_hours, years)
     if loss is not None:
@@ -79,16 +77,6 @@ def impact(
             raise InputError("--loss takes one --share: that of the time which it touches")
         impacts = [pricing.of_stated_loss(loss, next(iter(shares.values()), 100), machine)]
     else:
-        comparison = question(sources, given).answer(Store(store))
+        comparison = comparison_request(sources, given).compare(Store(store))
         impacts = pricing.of_comparison(comparison, shares, machine)
-
-    if output_format == "json":
-        print_json({"impacts": [asdict(each) for each in impacts]})
-    else:
-        console = open_console()
-        for index, (lines, panel) in enumerate(map(pricing.describe, impacts)):
-            console.print(*([""] if index else []), plain(lines[0], "bold"), sep="\n")
-            for line in lines[1:]:
-                console.print(plain(line))
-            panel.show(console)
-    return FINDING if any(part.broken for each in impacts for part in each.parts) else OK
+    return show(view(impacts), output_format)

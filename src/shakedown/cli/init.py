@@ -3,7 +3,8 @@ from pathlib import Path
 
 import click
 
-from shakedown.cli.shared import format_option, print_json
+from shakedown.cli.options import format_option
+from shakedown.cli.printing import print_json
 from shakedown.errors import InputError
 from shakedown.text import count, printable
 
@@ -19,9 +20,9 @@ from shakedown.text import count, printable
 @format_option()
 def init(output: Path | None, force: bool, output_format: str) -> None:
     """Look at this machine and write its configuration."""
-    from shakedown.discovery.configuration import as_python, discover
     from shakedown.files import write_atomically
-    from shakedown.runner.request import site_file
+    from shakedown.site.configs import site_file
+    from shakedown.site.discovery import as_python, discover
 
     file = output or site_file()
     if file.suffix != ".py":

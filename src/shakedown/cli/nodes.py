@@ -2,20 +2,18 @@ from typing import Any
 
 import click
 
-from shakedown.cli.compare import better_option, directions, margin_option, run_lean
-from shakedown.cli.shared import (
-    FINDING,
-    OK,
+from shakedown.cli.analysis_options import better_option, load_filtered, margin_option, rules
+from shakedown.cli.options import (
     all_option,
     filter_options,
     format_option,
-    load_filtered,
     node_list,
-    print_json,
-    show,
     sources_argument,
     store_option,
 )
+from shakedown.cli.printing import exit_status, show
+from shakedown.cli.startup import AnalysisCommand
+from shakedown.postprocess.output.formats import FORMATS
 from shakedown.text import printable
 
 
@@ -24,7 +22,7 @@ def _kinds(context: click.Context, option: click.Parameter, given: Any) -> dict[
     return {name or nodes: node_list(context, option, nodes) for name, _, nodes in parts}
 
 
-@click.command()
+@click.command(cls=AnalysisCommand)
 @sources_argument
 @margin_option("3%")
 @better_option
@@ -41,7 +39,7 @@ def _kinds(context: click.Context, option: click.Parameter, given: Any) -> dict[
 )
 @filter_options
 @all_option
-@format_option("nodelist")
+@format_option(*FORMATS, "nodelist")
 @store_option
 def nodes(
     sources: tuple[str, ...],
@@ -49,27 +47,17 @@ def nodes(
     kinds: dict[str, str],
     show_all: bool,
     output_format: str,
-    store: str | None,
     **given: Any,
 ) -> int:
-    """Name the nodes that are slow, failed, silent or different.
+    """Name the nodes that are slow, failed, missing or different.
 
     Reads results from single nodes and pairs, as `run --each-node` makes. Exits 1 if it names any.
     """
-    run_lean()
-    from shakedown.postprocess.comparison.rules import Rules
-    from shakedown.postprocess.screening import screen, wording
-    from shakedown.postprocess.store import Store
+    from shakedown.postprocess.analysis.nodes.screening import screen
+    from shakedown.postprocess.views.nodes import view
 
-    rules = Rules(margin_pct=given["margin"], better=directions(given["better"]))
-    found = screen(load_filtered(sources, Store(store), given), rules, nodelist, kinds)
-    suspects = printable(found.suspects)
-    if output_format == "json":
-        print_json(wording.document(found))
-    elif output_format == "nodelist":
-        click.echo(suspects)
-    else:
-        show(wording.answer(found), wording.panels(found, show_all))
-        if suspects:
-            click.echo(f"\nFor Slurm: {suspects}")
-    return FINDING if suspects else OK
+    screening = screen(load_filtered(sources, given), rules(given), nodelist, kinds)
+    if output_format == "nodelist":
+        click.echo(printable(screening.suspects))
+        return exit_status(screening.status)
+    return show(view(screening), output_format, show_all)

@@ -1,12 +1,16 @@
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 
 import click
 
 from shakedown import parsers
-from shakedown.cli.shared import FINDING, OK, format_option, print_json
-from shakedown.reading import BadOutput, Reading
-from shakedown.text import printable
+from shakedown.cli.options import format_option
+from shakedown.cli.printing import show
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import Reading
+from shakedown.postprocess.model.status import Status
+from shakedown.postprocess.views import columns
+from shakedown.postprocess.views.view import Column, Table, View
 
 
 @click.command()
@@ -24,19 +28,17 @@ def parse(code: str, files: tuple[Path, ...], output_format: str) -> int:
 
     Give its stdout, stderr and result files together. Exits 1 if the execution failed.
     """
-    from shakedown.terminal import open_console, print_table
-
     try:
         reading, reason = parsers.parse(code, parsers.read_output(files)), None
     except BadOutput as error:
         reading, reason = Reading([]), str(error)
-    if output_format == "json":
-        metrics = [asdict(figure) for figure in reading.figures]
-        version = reading.version or None
-        print_json({"ok": not reason, "reason": reason, "version": version, "metrics": metrics})
-    elif reason:
-        click.echo(printable(f"failed: {reason}"))
-    else:
-        rows = [[f.name, f"{f.value:.12g}", f.unit, f.better] for f in reading.figures]
-        print_table(open_console(), ["metric", "value", "unit", "better"], rows, right={"value"})
-    return FINDING if reason else OK
+    metrics, version = list(map(asdict, reading.figures)), reading.version or None
+    headings = [Column("metric"), columns.number("value", "{:.12g}".format)]
+    headings += [columns.word("unit"), columns.word("better")]
+    view = View(
+        Status.ACTION_NEEDED if reason else Status.CLEAR,
+        f"failed: {reason}" if reason else "",
+        lambda _: [] if reason else [Table("", headings, list(map(astuple, reading.figures)))],
+        lambda: {"ok": not reason, "reason": reason, "version": version, "metrics": metrics},
+    )
+    return show(view, output_format)

@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from shakedown.cli.compare import label_from_option, run_lean
-from shakedown.cli.shared import (
+from shakedown.cli.options import (
     FILTERS,
     comma_list,
     filter_option,
     format_option,
+    label_from_option,
     options,
-    print_json,
     sources_argument,
     store_option,
 )
+from shakedown.cli.printing import print_added, print_json
+from shakedown.cli.startup import AnalysisCommand
 from shakedown.errors import InputError, ShakedownError
-from shakedown.text import count, printable, some
+from shakedown.terminal import say
+from shakedown.text import count, some
 
 if TYPE_CHECKING:
     from shakedown.postprocess.sharing.outgoing import Outgoing
@@ -73,7 +75,7 @@ def show_documents(leaving: "Outgoing") -> None:
         kinds[document["kind"]] += 1
         print(json.dumps({"_id": name, **document}))
     tally = some(count(number, kind) for kind, number in kinds.items())
-    click.echo(printable(f"Dry run: {tally} would leave as the site {leaving.site}."), err=True)
+    say(f"Dry run: {tally} would leave as the site {leaving.site}.")
 
 
 def _server(given: dict[str, Any]) -> Any:
@@ -84,7 +86,7 @@ def _server(given: dict[str, Any]) -> Any:
     return Server(given["url"], given["index"], given["ca_file"])
 
 
-@click.command()
+@click.command(cls=AnalysisCommand)
 @sources_argument
 @click.option(
     "--site", envvar="SHAKEDOWN_SITE", required=True, help="The name that others know you by."
@@ -105,7 +107,6 @@ def push(
     SHAKEDOWN_HEADERS. Add _FILE to any of those names to give a file. Exits 0 only if everything
     arrived; to finish a push, repeat it.
     """
-    run_lean()
     if dry_run:
         show_documents(outgoing(sources, site, given))
         return
@@ -116,16 +117,15 @@ def push(
     if output_format == "json":
         print_json({"url": server.url, "index": server.index, "site": site, **asdict(delivery)})
     else:
-        held = f" ({delivery.already_held:,} already held)" if delivery.already_held else ""
-        click.echo(printable(f"{server}: added {count(delivery.added, 'document')}{held}"))
+        print_added(str(server), delivery.added, delivery.already_held, "document")
     if delivery.rejected:
         raise ShakedownError(
             f"the server rejected {count(delivery.rejected, 'document')}, for the reasons above; "
-            "mend that, and run the same command again"
+            "fix that, and run the same command again"
         )
 
 
-@click.command()
+@click.command(cls=AnalysisCommand)
 @_server_options
 @options(*map(filter_option, ("site", "system", "label")))
 @click.option("--since", metavar="TIME", help="Keep rows from this time on.")
@@ -137,7 +137,6 @@ def pull(output_format: str, store: str | None, **given: Any) -> None:
 
     Takes its secrets as `push` does. What the store already holds is not added again.
     """
-    run_lean()
     from shakedown.postprocess.sharing import transfer
     from shakedown.postprocess.store import Store
 
@@ -147,7 +146,5 @@ def pull(output_format: str, store: str | None, **given: Any) -> None:
     if output_format == "json":
         print_json({"store": str(target.root), "labels": pulled})
         return
-    for each in pulled:
-        held = f" ({each['already_held']:,} already held)" if each["already_held"] else ""
-        name = f"{each['site']}:{each['label']}"
-        click.echo(printable(f"{name}: added {count(each['added'], 'row')}{held}"))
+    for entry in pulled:
+        print_added(f"{entry['site']}:{entry['label']}", entry["added"], entry["already_held"])

@@ -5,13 +5,13 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from shakedown.harness.plan import Variant
+from shakedown.job.spec import Variant
 
 _LABELS = ("off", "on")
 
 
 @dataclass(frozen=True)
-class Experiment:
+class DemoExperiment:
     variants: list[Variant]
     description: str
     #: Said again just above the verdicts.
@@ -25,18 +25,18 @@ def _state_under(prefix: list[str]) -> str | None:
     return done.stdout.strip() if done.returncode == 0 else None
 
 
-def choose_experiment() -> Experiment:
+def choose_experiment() -> DemoExperiment:
     switch = [sys.executable, "-I", "-S", str(Path(__file__).with_name("ssbd.py"))]
     variants = [Variant(label, [*switch, label]) for label in _LABELS]
     off, on = (_state_under(variant.prefix) for variant in variants)
     if off and on and off != on:
-        return Experiment(
+        return DemoExperiment(
             variants,
             "Measuring with the Spectre variant 4 mitigation (SSBD) off and on, interleaved.",
             "The cost of the Spectre variant 4 mitigation (SSBD) on this machine:",
         )
     state = _state_under([])
-    return Experiment(
+    return DemoExperiment(
         [Variant(label, []) for label in _LABELS],
         "This kernel has no switch for the Spectre variant 4 mitigation"
         + (f" (its state is fixed at '{state}')" if state else "")

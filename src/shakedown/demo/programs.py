@@ -4,8 +4,9 @@ import os
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
+
+from shakedown.terminal import say
 
 # For each program: the names that it goes by, and its Debian package.
 _PROGRAMS = {
@@ -15,10 +16,6 @@ _PROGRAMS = {
 }
 # All three at once, since a program must be started by the MPI that it was built with.
 _CONDA_PACKAGES = ("lammps=*=cpu*openmpi*", "nwchem", "openmpi")
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
 
 
 def _missing() -> list[str]:
@@ -31,7 +28,7 @@ def _conda_prefix() -> Path:
 
 
 def _run(command: list[str]) -> bool:
-    _say(f"$ {shlex.join(command)}")
+    say(f"$ {shlex.join(command)}")
     return subprocess.run(command, stdin=subprocess.DEVNULL, stdout=2, check=False).returncode == 0
 
 
@@ -43,7 +40,7 @@ def install_debian_packages(packages: list[str]) -> None:
     # Only where no password is needed: the demo must not ask for one.
     if sudo and not (shutil.which("sudo") and _quietly_succeeds([*sudo, "true"])):
         return
-    _say(f"Installing from the system's Debian packages: {', '.join(packages)}.")
+    say(f"Installing from the system's Debian packages: {', '.join(packages)}.")
     apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
     _run([*apt, "update"])
     _run([*apt, "install", "-y", "--no-install-recommends", *packages])
@@ -60,7 +57,7 @@ def _quietly_succeeds(command: list[str]) -> bool:
 def _install_from_conda() -> None:
     if tool := next(filter(shutil.which, ("micromamba", "mamba", "conda")), None):
         prefix = str(_conda_prefix())
-        _say(f"Not on PATH: {', '.join(_missing())}. Installing from conda-forge into {prefix}.")
+        say(f"Not on PATH: {', '.join(_missing())}. Installing from conda-forge into {prefix}.")
         channel = ["--override-channels", "-c", "conda-forge"]
         _run([tool, "create", "-y", "-q", "-p", prefix, *channel, *_CONDA_PACKAGES])
 
@@ -71,7 +68,7 @@ def _use_conda_programs() -> None:
         return
     os.environ["PATH"] = f"{prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"
     os.environ["NWCHEM_BASIS_LIBRARY"] = f"{prefix}/share/nwchem/libraries/"
-    _say(f"Using the programs in {prefix}; activate that environment for `shakedown run`.")
+    say(f"Using the programs in {prefix}; activate that environment for `shakedown run`.")
 
 
 def provide(install: bool) -> None:
@@ -82,4 +79,4 @@ def provide(install: bool) -> None:
             step()
     if missing := _missing():
         advice = "They could not be installed" if install else "`--install` would install them"
-        _say(f"Not on PATH: {', '.join(missing)}. {advice}; going on with what there is.")
+        say(f"Not on PATH: {', '.join(missing)}. {advice}; going on with what there is.")

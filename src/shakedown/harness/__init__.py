@@ -1,6 +1,35 @@
-"""What every check needs: sizes, placement, software, trials and the fingerprint.
+"""The checks' place in ReFrame. A check imports all that it needs from here."""
 
-`benchmark` is the base class. From the runner's `order` and the `site`'s facts, `preparation`
-writes a `plan` and a job `script`. After the job, `collect` turns the trials' files into an
-`Allocation`; it never imports ReFrame, so the runner can collect a job that ReFrame gave up on.
-"""
+from reframe.core.builtins import parameter, run_after, variable
+
+from shakedown.errors import CannotRun
+from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.dd import ByteCopy
+from shakedown.harness.linpack import Linpack
+from shakedown.harness.setting import Setting, setting
+from shakedown.harness.storage import OnFileSystem
+from shakedown.job.layout import Layout, grid, largest_divisor
+from shakedown.job.plan import Expected
+from shakedown.job.script import scratch
+from shakedown.site.extras import FileSystem
+from shakedown.software.program import Program
+
+__all__ = [
+    "Benchmark",
+    "ByteCopy",
+    "CannotRun",
+    "Expected",
+    "FileSystem",
+    "Layout",
+    "Linpack",
+    "OnFileSystem",
+    "Program",
+    "Setting",
+    "grid",
+    "largest_divisor",
+    "parameter",
+    "run_after",
+    "scratch",
+    "setting",
+    "variable",
+]

@@ -3,8 +3,8 @@
 from typing import ClassVar
 
 from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import Layout
-from shakedown.harness.plan import Answer
+from shakedown.job.layout import Layout
+from shakedown.software.program import Program
 
 
 class ByteCopy(Benchmark):
@@ -13,7 +13,7 @@ class ByteCopy(Benchmark):
     #: Where the bytes go.
     target: ClassVar[str]
 
-    programs = ("dd",)
+    software = Program(["dd"])
     figures = ("rate",)
     max_nodes = 1
     max_ranks_per_node = 1
@@ -23,5 +23,5 @@ class ByteCopy(Benchmark):
     def arguments(self, layout: Layout) -> list[str]:
         return ["if=/dev/zero", f"of={self.target}", "bs=1", f"count={self.size}"]
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        return {"blocks": Answer(self.size), "bytes": Answer(self.size)}
+    def expected_values(self, layout: Layout) -> dict[str, float]:
+        return {"blocks": self.size, "bytes": self.size}

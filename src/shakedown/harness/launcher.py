@@ -1,9 +1,10 @@
-"""The words that start a layout's ranks, bound to their cores."""
+"""The launcher command that starts a layout's ranks, bound to their cores."""
 
+from dataclasses import asdict
 from typing import Any
 
 from shakedown.errors import InputError
-from shakedown.harness.layout import Layout
+from shakedown.job.layout import Layout
 
 
 def launcher_line(job: Any, layout: Layout, template: str) -> str:
@@ -12,7 +13,7 @@ def launcher_line(job: Any, layout: Layout, template: str) -> str:
         job.launcher.options += _placement(job.launcher.registered_name, layout)
         return str(job.launcher.run_command(job))
     try:
-        return template.format(ranks=layout.ranks, **vars(layout))
+        return template.format(ranks=layout.ranks, **asdict(layout))
     except (KeyError, IndexError, ValueError) as error:
         raise InputError(
             f"the launcher {template!r} has a bad field ({error}); it may use "

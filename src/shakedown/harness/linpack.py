@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from reframe.core.builtins import variable
 
+from shakedown.errors import CannotRun
 from shakedown.harness.benchmark import Benchmark
-from shakedown.harness.layout import CannotRun, Layout
-from shakedown.harness.plan import Answer
+from shakedown.job.layout import Layout
 
 _SMALL_MIB = 16
 #: A rate that no core falls below, from which a trial's time limit follows.
@@ -24,8 +24,8 @@ class Linpack(Benchmark):
     matrix_mib = variable(int, value=0, loggable=False)
 
     def settings(self, layout: Layout) -> dict[str, int]:
-        share = int(self.node.memory_gib * 1024 * self.memory_percent / 100)
-        if not (mebibytes := self.matrix_mib or (_SMALL_MIB if self.is_small else share)):
+        share = int(self.context.node.memory_gib * 1024 * self.memory_percent / 100)
+        if not (mebibytes := self.matrix_mib or (_SMALL_MIB if self.context.is_small else share)):
             raise CannotRun("it is sized from memory; set 'memory_gib' in the site's configuration")
         return {"matrix_mib": mebibytes}
 
@@ -33,12 +33,12 @@ class Linpack(Benchmark):
         numbers = self.settings(layout)["matrix_mib"] * 2**20 * layout.nodes // 8
         return max(1, isqrt(numbers) // self.block) * self.block
 
-    def longest_trial(self, layout: Layout) -> int:
+    def trial_time_limit(self, layout: Layout) -> int:
         cores = layout.ranks * layout.threads
         solve = 2 / 3 * self.matrix_order(layout) ** 3 / (cores * _SLOWEST_FLOPS)
-        return super().longest_trial(layout) + int(solve)
+        return super().trial_time_limit(layout) + int(solve)
 
-    def inputs(self, layout: Layout) -> dict[str, str]:
+    def input_files(self, layout: Layout) -> dict[str, str]:
         columns, rows = layout.grid(2)
         # HPL reads the first word of each line, in this order.
         lines = [
@@ -69,8 +69,8 @@ class Linpack(Benchmark):
         ]
         return {self.input_name: "\n".join(lines) + "\n"}
 
-    def answers(self, layout: Layout) -> dict[str, Answer]:
-        return {"ranks": Answer(layout.ranks), "order": Answer(self.matrix_order(layout))}
+    def expected_values(self, layout: Layout) -> dict[str, float]:
+        return {"ranks": layout.ranks, "order": self.matrix_order(layout)}
 
 
 def _one(value: int, meaning: str) -> list[str]:

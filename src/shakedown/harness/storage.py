@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 from reframe.core import runtime
 from reframe.core.builtins import parameter
+from reframe.core.exceptions import ReframeFatalError
 
-from shakedown.errors import InputError
-from shakedown.harness.filesystem import filesystem_type
-from shakedown.harness.layout import CannotRun, Layout
+from shakedown.errors import CannotRun, InputError
 from shakedown.harness.partition import site_of
-from shakedown.harness.site import FileSystem
+from shakedown.job.layout import Layout
+from shakedown.site.extras import FileSystem
+from shakedown.site.mounts import filesystem_type
 
 if TYPE_CHECKING:
     from shakedown.harness.benchmark import Benchmark as _Plugin
@@ -26,10 +27,12 @@ PREFIX = "prefix"
 def declared_names() -> list[str]:
     """Of every partition's file systems, since ReFrame fixes parameters before it picks one."""
     names: list[str] = []
-    for partition in runtime.runtime().system.partitions:
-        # A mistake in the configuration is reported when a check is set up, in plainer words.
-        with suppress(InputError):
-            names += site_of(partition).filesystems or [PREFIX]
+    # Outside ReFrame there are no partitions.
+    with suppress(ReframeFatalError):
+        for partition in runtime.runtime().system.partitions:
+            # A mistake in the configuration is reported when a check is set up, more clearly.
+            with suppress(InputError):
+                names += site_of(partition).filesystems or [PREFIX]
     return list(dict.fromkeys(names)) or [PREFIX]
 
 
@@ -38,19 +41,22 @@ class OnFileSystem(_Plugin):
 
     filesystem = parameter(declared_names())
 
-    def scratch_systems(self) -> list[FileSystem]:
-        declared = self.site.filesystems or {PREFIX: FileSystem(PREFIX, self.stagedir)}
+    #: Whether the ranks work on the same files, so that all nodes must see them.
+    require_shared_filesystem = False
+
+    def filesystems(self) -> list[FileSystem]:
+        declared = self.context.site.filesystems or {PREFIX: FileSystem(self.stagedir)}
         self.skip_if(self.filesystem not in declared, "a file system of another partition")
         return [declared[self.filesystem]]
 
     def settings(self, layout: Layout) -> Mapping[str, object]:
         # The prefix may be on another file system next time.
-        return {} if self.site.filesystems else {"type": filesystem_type(self.stagedir)}
+        return {} if self.context.site.filesystems else {"type": filesystem_type(self.stagedir)}
 
-    def is_split(self, nodes: int) -> bool:
-        """Whether the job's nodes each see a file system of their own."""
-        return nodes > 1 and not self.scratch_systems()[0].shared
+    def is_node_local(self, layout: Layout) -> bool:
+        """Whether each of the job's nodes sees a file system of its own."""
+        return layout.nodes > 1 and not self.filesystems()[0].shared
 
-    def require_one_view(self, nodes: int) -> None:
-        if self.is_split(nodes):
+    def validate(self, layout: Layout) -> None:
+        if self.require_shared_filesystem and self.is_node_local(layout):
             raise CannotRun(f"its ranks share files, and {self.filesystem} is local to each node")

@@ -1,11 +1,13 @@
 """The report that `dd` prints on stderr, for the probes that it drives."""
 
-from shakedown.reading import NUMBER, BadOutput, Figure, Reading, number, refuse, require
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import NUMBER, Reading, number, refuse, require
+from shakedown.record import Figure
 
 
 def parse_dd(text: str, calls_per_block: int, unit: str) -> Reading:
     refuse(r"^\S*dd: .*", text)
-    blocks = int(require(r"^(\d+)\+0 records out", text, "count of whole records from dd")[1])
+    blocks = int(require(r"^(\d+)\+0 records out", text, "count of full records from dd")[1])
     report = require(
         rf"^(\d+) bytes .*?(?:copied,|transferred in) ({NUMBER}) s", text, "timing line from dd"
     )

@@ -2,9 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from shakedown.reading import BadOutput, Figure, Reading, is_number, number, require
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import Reading, is_number, number, require
+from shakedown.record import Figure
+from shakedown.serialization import stored_as
 
 
 @dataclass(frozen=True)
@@ -24,15 +27,15 @@ class Metric:
 
 @dataclass(frozen=True)
 class Patterns:
-    right: str
+    sanity: Annotated[str, stored_as("right")]
     metrics: dict[str, Metric]
 
     def parse(self, text: str) -> Reading:
-        require(self.right, text, f"match for {self.right!r}")
+        require(self.sanity, text, f"match for {self.sanity!r}")
         figures = []
         for name, metric in self.metrics.items():
-            found = require(metric.pattern, text, name)[1] or ""
-            if not is_number(found.strip()):
-                raise BadOutput(f"{name} is {found!r}, which is not a number")
-            figures.append(Figure(name, number(found), metric.unit, metric.better))
+            cell = require(metric.pattern, text, name)[1] or ""
+            if not is_number(cell.strip()):
+                raise BadOutput(f"{name} is {cell!r}, which is not a number")
+            figures.append(Figure(name, number(cell), metric.unit, metric.better))
         return Reading(figures)

@@ -2,7 +2,9 @@
 
 import re
 
-from shakedown.reading import NUMBER, BadOutput, Figure, Reading, last, number, refuse, require
+from shakedown.errors import BadOutput, WrongAnswer
+from shakedown.parsers._reading import NUMBER, Reading, counts, last, number, refuse, require
+from shakedown.record import Figure
 
 #: The benchmark's own check holds for its own length of run alone, within this difference.
 _BENCHMARK_STEPS, _TOLERANCE = 248, 0.01
@@ -16,13 +18,11 @@ def parse(text: str) -> Reading:
 def _princeton(text: str) -> Reading:
     total = require(rf"^Total time:\s*({NUMBER}) s", text, "whole 'Total time' line")
     figures = [Figure("time", number(total[1]), "s", "lower")]
-    if steps := last(r"^(\d+) time steps", text):
-        figures.append(Figure("steps", int(steps[1])))
+    figures += counts(text, steps=r"^(\d+) time steps")
     if layout := last(r"^Using npartdom (\d+), ntoroidal (\d+), nthreads (\d+)", text):
         figures.append(Figure("ranks", int(layout[1]) * int(layout[2])))
         figures.append(Figure("threads", int(layout[3])))
-    if particles := last(r"mi_total: (\d+)", text):
-        figures.append(Figure("particles", int(particles[1])))
+    figures += counts(text, particles=r"mi_total: (\d+)")
     return Reading(figures)
 
 
@@ -39,14 +39,14 @@ def _fortran(text: str) -> Reading:
     ]
     # GTC echoes its namelists, each compiler in its own way.
     echoed = {
-        name: int(found[1])
+        name: int(match[1])
         for name, key in {"steps": "MSTEP", "ranks": "NUMBERPE", "particles": "MI"}.items()
-        if (found := re.search(rf"(?i)\b{key}\s*=\s*(\d+)", text))
+        if (match := re.search(rf"(?i)\b{key}\s*=\s*(\d+)", text))
     }
     difference = last(rf"^ *Difference:[ :]*({NUMBER})", text)
     applies = (
         "Unverifiable" not in text and echoed.get("steps", _BENCHMARK_STEPS) == _BENCHMARK_STEPS
     )
     if difference and applies and not number(difference[1]) < _TOLERANCE:
-        raise BadOutput(f"wrong answer: it differs from GTC's own by {difference[1]}")
+        raise WrongAnswer(f"wrong answer: it differs from GTC's expected value by {difference[1]}")
     return Reading(figures + [Figure(name, value) for name, value in echoed.items()])

@@ -3,7 +3,9 @@
 import re
 from typing import Literal
 
-from shakedown.reading import BadOutput, Figure, Reading, is_number, number, require
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import Reading, is_number, number, require
+from shakedown.record import Figure
 
 _FIGURES: dict[str, tuple[str, str, Literal["higher", "lower"]]] = {
     "HPL_Tflops": ("hpl", "Tflop/s", "higher"),

@@ -1,6 +1,16 @@
 """HPCG's report file, or the standard output of Intel's and NVIDIA's builds."""
 
-from shakedown.reading import NUMBER, Figure, Reading, last, number, refuse, require
+from shakedown.parsers._reading import (
+    NUMBER,
+    Reading,
+    counts,
+    last,
+    number,
+    refuse,
+    require,
+    stated,
+)
+from shakedown.record import Figure
 
 
 def parse(text: str) -> Reading:
@@ -9,7 +19,5 @@ def parse(text: str) -> Reading:
     rating = last(rf"HPCG result is VALID with a GFLOP/s rating of[ :=]+({NUMBER}) *\n", text)
     rating = rating or require(rf"^final = *({NUMBER}) GF", text, "valid GFLOP/s rating")
     figures = [Figure("rate", number(rating[1]), "Gflop/s", "higher")]
-    if ranks := last(r"Distributed Processes[:=] *(\d+)\s", text):
-        figures.append(Figure("ranks", int(ranks[1])))
-    version = last(r"^(?:\S+ )?version[:=] *V?(\d\S*)\s", text)
-    return Reading(figures, version[1] if version else "")
+    figures += counts(text, ranks=r"Distributed Processes[:=] *(\d+)\s")
+    return Reading(figures, stated(r"^(?:\S+ )?version[:=] *V?(\d\S*)\s", text))

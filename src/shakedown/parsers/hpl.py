@@ -2,7 +2,9 @@
 
 import re
 
-from shakedown.reading import BadOutput, Figure, Reading, is_number, last, number, refuse, require
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import Reading, is_number, number, refuse, require, stated
+from shakedown.record import Figure
 
 
 def parse(text: str) -> Reading:
@@ -28,11 +30,10 @@ def parse(text: str) -> Reading:
     if not solves:
         raise BadOutput("no row of results in the output")
     rate, seconds, order, p, q = max(solves)
-    version = last(r"^HPLinpack (\S+)", text)
     figures = [
         Figure("rate", rate, "Gflop/s", "higher"),
         Figure("time", seconds, "s", "lower"),
         Figure("order", order),
         Figure("ranks", p * q),
     ]
-    return Reading(figures, version[1] if version else "")
+    return Reading(figures, stated(r"^HPLinpack (\S+)", text))

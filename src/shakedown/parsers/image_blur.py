@@ -1,7 +1,9 @@
 """The `image-blur` probe: a report from each worker, of which the slowest counts."""
 
+from shakedown.errors import BadOutput
 from shakedown.parsers._probe import reports
-from shakedown.reading import BadOutput, Figure, Reading
+from shakedown.parsers._reading import Reading
+from shakedown.record import Figure
 
 
 def parse(text: str) -> Reading:

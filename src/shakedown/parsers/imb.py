@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from shakedown.reading import BadOutput, Figure, Reading, is_number, last, number, refuse
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import Reading, is_number, last, number, refuse, stated
+from shakedown.record import Figure
 
 _COLUMNS: dict[str, tuple[str, str, Literal["higher", "lower"]]] = {
     "t[usec]": ("time", "us", "lower"),
@@ -35,8 +37,7 @@ def parse(text: str) -> Reading:
     if not figures:
         raise BadOutput("no row of results in the output")
     ranks = Figure("ranks", max(map(_processes, tables)))
-    version = last(r"MPI Benchmarks? (?:Suite )?(.*?),", text)
-    return Reading([*figures.values(), ranks], version[1] if version else "")
+    return Reading([*figures.values(), ranks], stated(r"MPI Benchmarks? (?:Suite )?(.*?),", text))
 
 
 def _title(table: str) -> str:
@@ -47,8 +48,8 @@ def _title(table: str) -> str:
 def _processes(table: str) -> int:
     if groups := re.search(r"\( *(\d+) groups of (\d+) processes", table):
         return int(groups[1]) * int(groups[2])
-    stated = re.search(r"#processes = (\d+)", table)
-    return int(stated[1]) if stated else 0
+    match = re.search(r"#processes = (\d+)", table)
+    return int(match[1]) if match else 0
 
 
 def _figures(name: str, table: str) -> Iterator[Figure]:

@@ -2,7 +2,9 @@
 
 import re
 
-from shakedown.reading import BadOutput, Figure, Reading, is_number, last, number, refuse
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import Reading, is_number, last, number, refuse, stated
+from shakedown.record import Figure
 
 _BEGAN = r"^IOR-(\S+?):? MPI Coordinated Test"
 
@@ -10,12 +12,11 @@ _BEGAN = r"^IOR-(\S+?):? MPI Coordinated Test"
 def parse(text: str) -> Reading:
     refuse(r"^.*(?:Incorrect data on|\bERROR:|\*\* error \*\*).*", text)
     # A trial that writes and then reads holds two executions.
-    found: dict[str, Figure] = {}
+    figures: dict[str, Figure] = {}
     for execution in re.split(rf"(?m)(?={_BEGAN.replace('(', '(?:')})", text):
         if re.match(_BEGAN, execution) or execution is text:
-            found |= {figure.name: figure for figure in _execution(execution)}
-    version = last(_BEGAN, text)
-    return Reading(list(found.values()), version[1] if version else "")
+            figures |= {figure.name: figure for figure in _execution(execution)}
+    return Reading(list(figures.values()), stated(_BEGAN, text))
 
 
 def _execution(text: str) -> list[Figure]:

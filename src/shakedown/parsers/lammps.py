@@ -2,17 +2,18 @@
 
 import re
 
-from shakedown.reading import (
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import (
     NUMBER,
-    BadOutput,
-    Figure,
     Reading,
     is_number,
     last,
     number,
     refuse,
     require,
+    stated,
 )
+from shakedown.record import Figure
 
 _LOOP = rf"^Loop time of ({NUMBER}) on (\d+) procs.* for (\d+) steps with (\d+) atoms"
 _RATES = {"timesteps/s": "timestep_rate", "ns/day": "simulation_rate"}
@@ -28,8 +29,7 @@ def parse(text: str) -> Reading:
     refuse(r"^ERROR(?: on proc \d+)?: .*", text)
     loop = require(_LOOP, text, "'Loop time' line")
     before, after = text[: loop.start()], text[loop.end() :]
-    banner = last(r"^LAMMPS \((.*)\)", text)
-    version = banner[1] if banner else ""
+    version = stated(r"^LAMMPS \((.*)\)", text)
     if not _finished(after, version):
         raise BadOutput("the output stops before LAMMPS's closing 'Total wall time' line")
 

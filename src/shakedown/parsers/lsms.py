@@ -1,6 +1,8 @@
 """LSMS's standard output."""
 
-from shakedown.reading import NUMBER, BadOutput, Figure, Reading, last, number, require
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import NUMBER, Reading, counts, last, number, require
+from shakedown.record import Figure
 
 
 def parse(text: str) -> Reading:
@@ -16,14 +18,14 @@ def parse(text: str) -> Reading:
     energy = last(rf"^ *Total Energy *= *({NUMBER}) Ry", text)
     if energy:
         figures.append(Figure("energy", number(energy[1]), "Ry"))
-    counts = {
-        "atoms": r"^ *Number of atoms *: *(\d+)\s",
-        "ranks": r"^ *Using (\d+) MPI processes",
-        "iterations": r"number of iteration: *(\d+)\s",
-        "gpus": r"^ *Found (\d+) \w* ?GPUs",
-    }
-    found = {name: last(pattern, text) for name, pattern in counts.items()}
-    return Reading(figures + [Figure(name, int(m[1])) for name, m in found.items() if m])
+    figures += counts(
+        text,
+        atoms=r"^ *Number of atoms *: *(\d+)\s",
+        ranks=r"^ *Using (\d+) MPI processes",
+        iterations=r"number of iteration: *(\d+)\s",
+        gpus=r"^ *Found (\d+) \w* ?GPUs",
+    )
+    return Reading(figures)
 
 
 def _figure_of_merit(text: str) -> Figure:

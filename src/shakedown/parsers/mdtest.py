@@ -2,17 +2,9 @@
 
 import re
 
-from shakedown.reading import (
-    NUMBER,
-    BadOutput,
-    Figure,
-    Reading,
-    last,
-    number,
-    refuse,
-    require,
-    slug,
-)
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import NUMBER, Reading, last, number, refuse, require, slug, stated
+from shakedown.record import Figure
 
 _ROW = rf"(?m)^ *((?:Directory|File|Tree) \w+) *:? +({NUMBER}(?:[ \t]+{NUMBER})*)[ \t]*$"
 
@@ -35,5 +27,4 @@ def parse(text: str) -> Reading:
         raise BadOutput("no rate in the summary")
     if items := last(r"^(\d+) tasks, (\d+) (?:files|directories)", text):
         figures += [Figure("ranks", int(items[1])), Figure("items", int(items[2]))]
-    version = last(r"^mdtest-(\S+) was launched", text)
-    return Reading(figures, version[1] if version else "")
+    return Reading(figures, stated(r"^mdtest-(\S+) was launched", text))

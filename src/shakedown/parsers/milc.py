@@ -1,6 +1,17 @@
-"""MILC's su3_rmd and its kin."""
+"""MILC's su3_rmd and the applications like it."""
 
-from shakedown.reading import NUMBER, BadOutput, Figure, Reading, last, number, refuse, require
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import (
+    NUMBER,
+    Reading,
+    counts,
+    last,
+    number,
+    refuse,
+    require,
+    stated,
+)
+from shakedown.record import Figure
 
 
 def parse(text: str) -> Reading:
@@ -15,7 +26,5 @@ def parse(text: str) -> Reading:
     if plaquette := last(rf"^PLAQ:\s+({NUMBER})\s+({NUMBER})", text):
         figures.append(Figure("spatial_plaquette", number(plaquette[1])))
         figures.append(Figure("temporal_plaquette", number(plaquette[2])))
-    if ranks := last(r"^Machine = .*with (\d+) nodes", text):
-        figures.append(Figure("ranks", int(ranks[1])))
-    version = last(r"^MIMD version (\S+)", text)
-    return Reading(figures, version[1] if version else "")
+    figures += counts(text, ranks=r"^Machine = .*with (\d+) nodes")
+    return Reading(figures, stated(r"^MIMD version (\S+)", text))

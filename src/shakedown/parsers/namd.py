@@ -2,7 +2,18 @@
 
 import re
 
-from shakedown.reading import NUMBER, Figure, Reading, is_number, last, number, refuse, require
+from shakedown.parsers._reading import (
+    NUMBER,
+    Reading,
+    counts,
+    is_number,
+    last,
+    number,
+    refuse,
+    require,
+    stated,
+)
+from shakedown.record import Figure
 
 _BENCHMARK = rf"^Info: Benchmark time: \d+ CPUs ({NUMBER}) s/step ({NUMBER}) (days/ns|ns/day)"
 
@@ -22,10 +33,9 @@ def parse(text: str) -> Reading:
     if energies := _total_energies(text):
         figures.append(Figure("energy", energies[-1], "kcal/mol"))
         figures.append(Figure("energy_drift", energies[-1] / (energies[0] or 1) - 1))
-    counts = {"atoms": r"^Info: (\d+) ATOMS$", "processors": r"^Info: Running on (\d+) processors"}
-    figures += [Figure(name, int(m[1])) for name, p in counts.items() if (m := last(p, text))]
-    version = last(r"^Info: NAMD (\S+) for", text)
-    return Reading(figures, version[1] if version else "")
+    figures += counts(text, atoms=r"^Info: (\d+) ATOMS$")
+    figures += counts(text, processors=r"^Info: Running on (\d+) processors")
+    return Reading(figures, stated(r"^Info: NAMD (\S+) for", text))
 
 
 def _total_energies(text: str) -> list[float]:

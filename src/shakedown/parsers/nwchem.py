@@ -1,6 +1,7 @@
 """NWChem's standard output."""
 
-from shakedown.reading import NUMBER, Figure, Reading, last, number, refuse, require
+from shakedown.parsers._reading import NUMBER, Reading, counts, number, refuse, require, stated
+from shakedown.record import Figure
 
 # Only the final energy of a method, not variants such as `CCSD+T(CCSD)` or `SCS-MP2`.
 _METHOD = r"(?:SCF|DFT|MP2|CCSD|CCSD\(T\))"
@@ -20,7 +21,5 @@ def parse(text: str) -> Reading:
         Figure("wall_time", number(times[1]), "s", "lower"),
         Figure("energy", number(require(_ENERGY, text, "total energy")[1]), "hartree"),
     ]
-    if ranks := last(r"^\s*nproc\s*=\s*(\d+)", text):
-        figures.append(Figure("ranks", int(ranks[1])))
-    version = last(r"^\s*nwchem branch\s*=\s*(\S+)", text)
-    return Reading(figures, version[1] if version else "")
+    figures += counts(text, ranks=r"^\s*nproc\s*=\s*(\d+)")
+    return Reading(figures, stated(r"^\s*nwchem branch\s*=\s*(\S+)", text))

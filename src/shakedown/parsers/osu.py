@@ -3,10 +3,9 @@
 import re
 from typing import Literal
 
-from shakedown.reading import (
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import (
     NUMBER,
-    BadOutput,
-    Figure,
     Reading,
     is_number,
     last,
@@ -14,7 +13,9 @@ from shakedown.reading import (
     refuse,
     require,
     slug,
+    stated,
 )
+from shakedown.record import Figure
 
 _HEADER = r"^# *(Size\b.*|(?:Avg Latency|Overall) ?\(us\).*)"
 # Older versions leave out the unit.
@@ -29,7 +30,6 @@ _UNITS: dict[str, Literal["higher", "lower"]] = {
 
 def parse(text: str) -> Reading:
     refuse(r"^\d+ .*\bFail\b.*|^.*DATA VALIDATION ERROR.*", text)
-    banner = last(r"^# OSU .* v(\d\S*)\s", text)
     start_up = last(_START_UP, text)
     if start_up:
         figures = [
@@ -40,7 +40,7 @@ def parse(text: str) -> Reading:
     else:
         header = require(_HEADER, text, "table of results")
         figures = _table(header[1], text[header.end() :])
-    return Reading(figures, banner[1] if banner else "")
+    return Reading(figures, stated(r"^# OSU .* v(\d\S*)\s", text))
 
 
 def _table(header: str, body: str) -> list[Figure]:

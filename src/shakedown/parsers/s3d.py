@@ -2,7 +2,9 @@
 
 from datetime import datetime
 
-from shakedown.reading import NUMBER, BadOutput, Figure, Reading, last, number, require
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import NUMBER, Reading, last, number, require
+from shakedown.record import Figure
 
 _STAMP = r"\s*date = *(\d\d/\d\d/\d{4})\s+time = *(\d\d:\d\d:\d\d)"
 

@@ -2,7 +2,8 @@
 
 import re
 
-from shakedown.reading import Figure, Reading, refuse, require
+from shakedown.parsers._reading import Reading, refuse, require
+from shakedown.record import Figure
 
 
 def parse(text: str) -> Reading:

@@ -1,7 +1,7 @@
 """The `small-write` probe: each block that `dd` copies is one write to a file."""
 
 from shakedown.parsers._dd import parse_dd
-from shakedown.reading import Reading
+from shakedown.parsers._reading import Reading
 
 
 def parse(text: str) -> Reading:

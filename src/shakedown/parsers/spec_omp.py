@@ -3,7 +3,9 @@
 import csv
 import re
 
-from shakedown.reading import BadOutput, Figure, Reading, is_number, last, number, refuse, require
+from shakedown.errors import BadOutput
+from shakedown.parsers._reading import Reading, is_number, last, number, refuse, require
+from shakedown.record import Figure
 
 _APPLICATION = r"\d{3}\.\w+"
 _SCORE = r'^[ "]*(?:Est\. )?SPEC[\w()]*_base(?:\d{4})?"?[ ,]+([^\s,]*)[\s,]'

@@ -1,7 +1,8 @@
 """The `stage` probe."""
 
 from shakedown.parsers._probe import reports
-from shakedown.reading import Figure, Reading
+from shakedown.parsers._reading import Reading
+from shakedown.record import Figure
 
 
 def parse(text: str) -> Reading:

@@ -1,7 +1,7 @@
 """The `syscall` probe: each block that `dd` copies is one read and one write."""
 
 from shakedown.parsers._dd import parse_dd
-from shakedown.reading import Reading
+from shakedown.parsers._reading import Reading
 
 
 def parse(text: str) -> Reading:

@@ -1,1 +1,1 @@
-"""Driving ReFrame as a child process: `survey` finds what would run, `measure` runs it."""
+"""Driving ReFrame as a child process, with a module for each mode of `shakedown run`."""

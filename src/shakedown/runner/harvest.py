@@ -6,13 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from shakedown.allocation import Allocation
 from shakedown.errors import ShakedownError
+from shakedown.failures import Failure, FailureKind, scheduler_kind
 from shakedown.files import write_atomically
-from shakedown.harness.collect import busy_seconds, collect
-from shakedown.harness.plan import RECORD_FILE
+from shakedown.job.collect import busy_seconds, collect
+from shakedown.job.plan import RECORD_FILE
 from shakedown.postprocess.readers.record import tabulate
 from shakedown.postprocess.store import Store
+from shakedown.record import Allocation
 from shakedown.runner.progress import RunProgress
 from shakedown.runner.session import Job, Session
 
@@ -21,19 +22,19 @@ from shakedown.runner.session import Job, Session
 class Outcome:
     run: str
     store: Path
-    folder: Path
+    directory: Path
     allocations: list[Allocation] = field(default_factory=list)
     #: How long each allocation's nodes were at work, by its id.
     seconds: dict[str, float] = field(default_factory=dict)
     skipped: list[Job] = field(default_factory=list)
     #: Allocations that were asked for by name, as by --like, and could not be had.
     unmet: list[str] = field(default_factory=list)
-    #: What kept the run from being whole, other than failed trials.
-    troubles: list[str] = field(default_factory=list)
+    #: What kept the run from completing, other than failed trials.
+    errors: list[str] = field(default_factory=list)
 
     @property
     def node_hours(self) -> float:
-        return sum(each.nodes * self.seconds.get(each.id, 0) for each in self.allocations) / 3600
+        return sum(job.nodes * self.seconds.get(job.id, 0) for job in self.allocations) / 3600
 
 
 def keep_lock(job: Job, store: Store) -> None:
@@ -52,7 +53,7 @@ class Harvest:
     def take_finished(self) -> None:
         for job in self._open_jobs():
             file = job.stage / RECORD_FILE
-            if job.plan.obstacle:
+            if job.plan.skip_reason:
                 self._taken.add(job.plan.id)
                 self.outcome.skipped.append(job)
             elif file.exists():
@@ -63,21 +64,21 @@ class Harvest:
     def take_all(self) -> None:
         """Once ReFrame has ended. A job that it did not see through has failed."""
         self.take_finished()
-        complaint = self._session.complaint()
+        message = self._session.error_message()
         failed = [case for case in self._session.cases() if case["result"] == "fail"]
         causes = {Path(case["stagedir"] or ""): case["fail_reason"] for case in failed}
         for job in self._open_jobs():
             # With no verdict from ReFrame it was ReFrame that broke, not the machine.
             cause = causes.get(job.stage)
-            self._keep(job, collect(job.plan, job.stage, cause and _one_line(cause)))
+            self._keep(job, collect(job.plan, job.stage, _failure(cause) if cause else None))
         staged = {job.stage for job in self._session.jobs()}
-        self.outcome.troubles += [
+        self.outcome.errors += [
             f"{case['name']} failed with nothing to store: {_one_line(case['fail_reason'])}"
             for case in failed
             if Path(case["stagedir"] or "") not in staged
         ]
-        if complaint:
-            self.outcome.troubles.append(f"ReFrame stopped: {complaint}; see {self._session.log}")
+        if message:
+            self.outcome.errors.append(f"ReFrame stopped: {message}; see {self._session.log}")
 
     def cut_short(self, why: str) -> None:
         # Read the trials before cancelling, or the one that we kill would pass for a crash.
@@ -106,14 +107,19 @@ class Harvest:
             keep_lock(job, self._store)
         except (ShakedownError, OSError) as error:
             # The run goes on: its node-hours are not lost while the record is in the stage.
-            self.outcome.troubles.append(
+            self.outcome.errors.append(
                 f"{job.name} is not stored: {error}. "
                 f"Then add it with: shakedown import {shlex.quote(str(file))}"
             )
         self._progress.finished(job, record)
 
 
+def _failure(reason: str) -> Failure:
+    message = _one_line(reason)
+    return Failure(scheduler_kind(message) or FailureKind.OTHER, message)
+
+
 def _one_line(text: str) -> str:
     """Of a failed command, such as a rejected submission, its own words alone."""
-    said = re.search(r"(?s)--- stderr ---\n(.+?)--- stderr ---", text)
-    return " ".join((said[1] if said and said[1].strip() else text).split())
+    stderr = re.search(r"(?s)--- stderr ---\n(.+?)--- stderr ---", text)
+    return " ".join((stderr[1] if stderr and stderr[1].strip() else text).split())

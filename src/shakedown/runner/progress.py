@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-from shakedown.allocation import Allocation
+from shakedown.record import Allocation
 from shakedown.runner.session import Job
 from shakedown.terminal import open_console, plain
 from shakedown.text import printable
@@ -42,7 +42,9 @@ class RunProgress:
         if self._bar.disable:
             return
         executions = list(job.plan.executions())
-        done = sum((job.stage / execution.folder / "status").exists() for execution in executions)
+        done = sum(
+            (job.stage / execution.directory / "status").exists() for execution in executions
+        )
         if self._shown != (job.plan.id, done):
             self._shown = (job.plan.id, done)
             doing = printable(job.plan.check) + (" (queued or warming up)" if not done else "")

@@ -1,14 +1,16 @@
 """`shakedown stack`: install and build, once, what the selected checks need."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from shakedown.harness.plan import Needs
-from shakedown.harness.stack import read_manifest, write_manifest
-from shakedown.runner.request import Request
+from shakedown.postprocess.model.status import Status
+from shakedown.postprocess.views import columns
+from shakedown.postprocess.views.view import Column, Table, View
+from shakedown.runner.request import RunRequest
 from shakedown.runner.survey import survey
-from shakedown.spack import Environment
+from shakedown.software.spack import SpackEnvironment
+from shakedown.software.stack import Requirements, read_manifest, write_manifest
 
 log = logging.getLogger(__name__)
 
@@ -24,37 +26,49 @@ class Provided:
     hash: str | None = None
 
 
-def provision(request: Request, concretize_only: bool) -> list[Provided]:
-    needs = [job.plan.needs for job in survey(request)]
+def provision(request: RunRequest, concretize_only: bool) -> View:
+    provided = _provide(request, concretize_only)
+    rows = [[item.name, item.state, item.prefix or item.hash] for item in provided]
+    table = Table("", [Column("software"), columns.word("state"), columns.text("where")], rows)
+    return View(
+        Status.CLEAR,
+        "" if rows else "Nothing to build: these checks take nothing from Spack or from source.",
+        lambda _: [table] if rows else [],
+        lambda: {"software": list(map(asdict, provided))},
+    )
+
+
+def _provide(request: RunRequest, concretize_only: bool) -> list[Provided]:
+    needs = [job.plan.requirements for job in survey(request)]
     provided = []
-    for stack in dict.fromkeys(each.stack for each in needs if each.specs):
-        provided += _install([each for each in needs if each.stack == stack], concretize_only)
-    if concretize_only or not any(each.build for each in needs):
+    for stack in dict.fromkeys(need.stack for need in needs if need.specs):
+        provided += _install([need for need in needs if need.stack == stack], concretize_only)
+    if concretize_only or not any(need.build for need in needs):
         return provided
     # Surveyed again, because a build's set-up now includes what Spack has installed.
-    needs = [job.plan.needs for job in survey(request)] if provided else needs
-    builds = {each.build.folder: (each.build, each.setup) for each in needs if each.build}
-    for folder, (build, setup) in builds.items():
-        provided.append(Provided(build.name, "kept" if build.done else "built", str(folder)))
+    needs = [job.plan.requirements for job in survey(request)] if provided else needs
+    builds = {need.build.directory: (need.build, need.setup) for need in needs if need.build}
+    for directory, (build, setup) in builds.items():
+        provided.append(Provided(build.name, "kept" if build.done else "built", str(directory)))
         build.run(setup)
     return provided
 
 
-def _install(needs: list[Needs], concretize_only: bool) -> list[Provided]:
+def _install(needs: list[Requirements], concretize_only: bool) -> list[Provided]:
     stack = Path(needs[0].stack)
     manifest = read_manifest(stack)
-    specs = list(dict.fromkeys(spec for each in needs for spec in each.specs))
+    specs = list(dict.fromkeys(spec for need in needs for spec in need.specs))
     kept = [spec for spec in specs if spec in manifest and Path(manifest[spec].prefix).exists()]
     provided = [Provided(spec, "kept", manifest[spec].prefix) for spec in kept]
     if not (lacking := [spec for spec in specs if spec not in kept]):
         return provided
 
     stack.mkdir(parents=True, exist_ok=True)
-    environment = Environment(needs[0].spack_env or "generic", stack, needs[0].spack_repos)
+    environment = SpackEnvironment(needs[0].spack_env or "generic", stack, needs[0].spack_repos)
     roots = environment.concretize(lacking)
     for spec in lacking:
         if spec not in roots:
-            log.warning("%s has no %s; `spack add` it there to use it", environment.folder, spec)
+            log.warning("%s has no %s; `spack add` it there to use it", environment.directory, spec)
             provided.append(Provided(spec, "absent"))
         elif concretize_only:
             provided.append(Provided(spec, "concretized", hash=roots[spec]))

@@ -1,17 +1,17 @@
-"""The allocations that would repeat a label: the same tests at the same sizes."""
+"""The jobs that would repeat a label: the same tests at the same sizes."""
 
 from shakedown.errors import InputError
-from shakedown.harness.order import Wanted
-from shakedown.postprocess.merging import combine
+from shakedown.job.spec import JobSpec
+from shakedown.postprocess.model.merging import combine
 from shakedown.postprocess.store import Store
-from shakedown.runner.request import Request
+from shakedown.runner.request import RunRequest
 from shakedown.runner.session import Job
 from shakedown.text import count
 
 
-def wanted_like(label: str, store: Store, request: Request) -> list[Wanted]:
+def jobs_like(label: str, store: Store, request: RunRequest) -> list[JobSpec]:
     """Each has as many trials as the label's largest allocation, unless the request says."""
-    runs = [run.results for run in store.select(label, None) if not run.standing.withdrawn]
+    runs = [run.results for run in store.select(label, None) if not run.state.withdrawn]
     table = combine(runs).table.dropna(subset=["nodes", "trial"])
     # Where the store also holds other sites' results, this site's own carry no name.
     table = table[table["site"] == ""] if table["site"].nunique() > 1 else table
@@ -25,24 +25,24 @@ def wanted_like(label: str, store: Store, request: Request) -> list[Wanted]:
     columns = ["partition", "environ", "test", "nodes"]
     trials = table.groupby(columns, sort=False, observed=True)["trial"].max().reset_index()
     return [
-        Wanted(partition, environ, test, int(nodes), request.trials or int(most))
-        for partition, environ, test, nodes, most in trials.itertuples(index=False)
+        JobSpec(partition, environ, test, int(nodes), request.trials or int(last_trial))
+        for partition, environ, test, nodes, last_trial in trials.itertuples(index=False)
     ]
 
 
-def unmet(request: Request, planned: list[Job]) -> list[str]:
-    """Wanted allocations for which there is no check at all. A selection leaves some out."""
+def unmet(request: RunRequest, planned: list[Job]) -> list[str]:
+    """Requested jobs for which there is no check at all. A selection leaves some out."""
     if request.selects:
         return []
     checks = {(job.plan.partition, job.plan.environ, job.plan.check) for job in planned}
     met = {
-        wanted
+        requested
         for partition, environ, check in checks
-        for wanted in request.order.wanted_of(check)
-        if (wanted.partition, wanted.environ) == (partition, environ)
+        for requested in request.spec.jobs_of(check)
+        if (requested.partition, requested.environ) == (partition, environ)
     }
     return [
-        f"{w.test} ({count(w.nodes, 'node')}, {w.partition}+{w.environ}): there is no such check"
-        for w in dict.fromkeys(request.order.wanted or [])
-        if w not in met
+        f"{job.test} ({count(job.nodes, 'node')}, {job.partition}+{job.environ}): no such check"
+        for job in dict.fromkeys(request.spec.jobs or [])
+        if job not in met
     ]

@@ -1,4 +1,4 @@
-"""One invocation of ReFrame, and what it leaves in its folder."""
+"""One invocation of ReFrame, and what it leaves in its directory."""
 
 import json
 import os
@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from shakedown.harness.order import Wanted
-from shakedown.harness.plan import PLAN_FILE, Plan
-from shakedown.runner.request import Request
+from shakedown.job.plan import PLAN_FILE, Plan
+from shakedown.job.spec import JobSpec
+from shakedown.runner.request import RunRequest
 from shakedown.text import count
 
+SPEC_FILE = "order.json"
 _CANCEL_SECONDS = 60
 
 
@@ -31,31 +32,31 @@ class Job:
         return f"{plan.check} ({size}, {plan.system}:{plan.partition}+{plan.environ})"
 
     @property
-    def wanted(self) -> Wanted:
+    def spec(self) -> JobSpec:
         """What would repeat it."""
         plan = self.plan
-        return Wanted(
+        return JobSpec(
             plan.partition, plan.environ, plan.test, plan.nodes, plan.trials, plan.first_trial
         )
 
 
 class Session:
-    """Starts ReFrame. Everything but the perflogs goes under `folder`."""
+    """Starts ReFrame. Everything but the perflogs goes under `directory`."""
 
-    def __init__(self, request: Request, folder: Path, perflogs: Path, action: str) -> None:
-        self.run = request.order.run
-        self.folder = folder
-        self.log = folder / "reframe.out"
-        self._report = folder / "reframe-report.json"
+    def __init__(self, request: RunRequest, directory: Path, perflogs: Path, action: str) -> None:
+        self.run = request.spec.run
+        self.directory = directory
+        self.log = directory / "reframe.out"
+        self._report = directory / "reframe-report.json"
         self._jobs: dict[Path, Job] = {}
-        folder.mkdir(parents=True, exist_ok=True)
+        directory.mkdir(parents=True, exist_ok=True)
         # By path and not with -m, so that nothing in the working directory shadows a module.
         command = [sys.executable, "-u", str(Path(__file__).with_name("child.py")), action]
-        command += [f"--{kind}={folder}" for kind in ("prefix", "stage", "output")]
+        command += [f"--{kind}={directory}" for kind in ("prefix", "stage", "output")]
         command += [f"--perflogdir={perflogs}", f"--report-file={self._report}"]
-        command += ["--keep-stage-files", "--nocolor", *request.options(folder / "order.json")]
-        order = replace(request.order, every_environ=request.passes_on("-p|--prgenv"))
-        order.save(folder / "order.json")
+        command += ["--keep-stage-files", "--nocolor", *request.options(directory / SPEC_FILE)]
+        spec = replace(request.spec, every_environ=request.passes_on("-p|--prgenv"))
+        spec.save(directory / SPEC_FILE)
         environment = dict(os.environ)
         if action == "--dry-run" and not (shutil.which("modulecmd") or "MODULESHOME" in os.environ):
             # A dry run for another site: there is no module system to ask about conflicts.
@@ -90,7 +91,7 @@ class Session:
     def jobs(self) -> list[Job]:
         """Those that have been planned so far, in that order."""
         # ReFrame stages each test case in system/partition/environ/test.
-        for file in sorted(self.folder.glob(f"*/*/*/*/{PLAN_FILE}")):
+        for file in sorted(self.directory.glob(f"*/*/*/*/{PLAN_FILE}")):
             if file not in self._jobs:
                 self._jobs[file] = Job(Plan.load(file.parent), file.parent)
         return list(self._jobs.values())
@@ -107,7 +108,7 @@ class Session:
         text = self.log.read_text(errors="replace")
         return list(dict.fromkeys(re.findall(rf"^{level}: (.*)", text, re.MULTILINE)))
 
-    def complaint(self) -> str | None:
+    def error_message(self) -> str | None:
         """Why ReFrame stopped short, if it did. A failed test is no such reason."""
         errors = [error for error in self.messages("ERROR") if not error.startswith("Traceback")]
         if errors:

@@ -5,68 +5,64 @@ import time
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from rich.console import Console
-
-from shakedown.causes import kind_of
-from shakedown.runner.measure import Run
-from shakedown.terminal import plain, print_table
+from shakedown.failures import category
+from shakedown.postprocess.model.status import Status
+from shakedown.postprocess.views import columns
+from shakedown.postprocess.views.view import Column, Table, View
+from shakedown.runner.mode import Mode
+from shakedown.runner.run import Run
 
 #: The machine drains at the end of a round, so a round fills it several times over.
-_FILLS_A_ROUND = 4
+_FILLS_PER_ROUND = 4
 
 
 @dataclass(frozen=True)
-class Stability:
-    """Its fields are JSON keys: never rename one."""
-
+class StabilityRun(Mode):
     seconds: float
-    rounds: int
-    #: The share of the usable nodes' time that jobs were at work.
-    load_pct: float | None
-    trials: int
-    pass_rate_pct: float | None
-    failures_by_cause: dict[str, int]
+
+    def execute(self, run: Run) -> View:
+        plans, outcome = [job.plan for job in run.runnable], run.outcome
+        usable = sum({plan.partition: plan.usable_nodes for plan in plans}.values())
+        copies = 1
+        if not any(plan.local for plan in plans):
+            run.request = replace(run.request, together=True)
+            nodes_per_copy = sum(plan.nodes for plan in plans)
+            copies = max(1, math.ceil(_FILLS_PER_ROUND * usable / nodes_per_copy))
+        start, rounds = time.monotonic(), 0
+        deadline = start + self.seconds
+        while time.monotonic() < deadline and not outcome.errors:
+            earlier = len(outcome.allocations)
+            run.round([job.spec for job in run.runnable] * copies, deadline)
+            rounds += 1
+            trials = (trial for job in outcome.allocations[earlier:] for trial in job.trials)
+            began = any(trial.exit_code is not None for trial in trials)
+            if time.monotonic() < deadline and not outcome.errors and not began:
+                outcome.errors.append("no job of a round started, so the stability run ends early")
+        if not outcome.allocations and not outcome.errors:
+            outcome.errors.append("no trial finished in that time; give a longer --duration")
+        return _view(run, min(time.monotonic() - start, self.seconds), rounds, usable)
 
 
-def keep_loaded(run: Run, seconds: float) -> Stability:
-    plans, outcome = [job.plan for job in run.runnable], run.outcome
-    usable = sum({plan.partition: plan.usable_nodes for plan in plans}.values())
-    copies = 1
-    if not any(plan.local for plan in plans):
-        run.request = replace(run.request, together=True)
-        copies = max(1, math.ceil(_FILLS_A_ROUND * usable / sum(plan.nodes for plan in plans)))
-    start, rounds = time.monotonic(), 0
-    while time.monotonic() < start + seconds and not outcome.troubles:
-        earlier = len(outcome.allocations)
-        run.round([job.wanted for job in run.runnable] * copies, start + seconds)
-        rounds += 1
-        began = (
-            t.exit_code is not None for each in outcome.allocations[earlier:] for t in each.trials
-        )
-        if time.monotonic() < start + seconds and not outcome.troubles and not any(began):
-            outcome.troubles.append("no job of a round started, so the stability run ends early")
-
-    spent = min(time.monotonic() - start, seconds)
-    trials = [trial for each in outcome.allocations for trial in each.trials]
-    if not trials and not outcome.troubles:
-        outcome.troubles.append("no trial finished in that time; give a longer --duration")
-    causes = Counter(kind_of(trial.failure) for trial in trials if trial.failure)
-    return Stability(
-        seconds=spent,
-        rounds=rounds,
-        load_pct=100 * 3600 * outcome.node_hours / (usable * spent) if usable else None,
-        trials=len(trials),
-        pass_rate_pct=100 * (1 - causes.total() / len(trials)) if trials else None,
-        failures_by_cause=dict(causes.most_common()),
+def _view(run: Run, seconds: float, rounds: int, usable_nodes: int) -> View:
+    trials = [trial for record in run.outcome.allocations for trial in record.trials]
+    causes = Counter(category(t.failure_kind, t.exit_code, t.failure) for t in trials if t.failure)
+    load = 100 * 3600 * run.outcome.node_hours / (usable_nodes * seconds) if usable_nodes else None
+    pass_rate = 100 * (1 - causes.total() / len(trials)) if trials else None
+    stability = {
+        "seconds": seconds,
+        "rounds": rounds,
+        "load_pct": load,
+        "trials": len(trials),
+        "pass_rate_pct": pass_rate,
+        "failures_by_cause": dict(causes.most_common()),
+    }
+    headline = f"Stability: {columns.rate_text(pass_rate or 0)} of {len(trials):,} trials passed"
+    headline += f" in {seconds / 60:,.1f} minutes"
+    headline += "." if load is None else f", with the nodes {load:.0f}% busy."
+    table = Table("", [Column("cause"), columns.number("failed")], causes.most_common())
+    return View(
+        Status.ACTION_NEEDED if causes else Status.CLEAR,
+        headline,
+        lambda _: [table] if causes else [],
+        lambda: {"stability": stability},
     )
-
-
-def show(stability: Stability, console: Console) -> None:
-    # Rounded down: one failure in a million is not 100%.
-    rate = math.floor(100 * (stability.pass_rate_pct or 0)) / 100
-    line = f"Stability: {rate:g}% of {stability.trials:,} trials passed"
-    line += f" in {stability.seconds / 60:,.1f} minutes"
-    line += "" if stability.load_pct is None else f", with the nodes {stability.load_pct:.0f}% busy"
-    console.print(plain(f"{line}.", "bold"))
-    if rows := [[f"{n:,}", cause] for cause, n in stability.failures_by_cause.items()]:
-        print_table(console, ["failed", "cause"], rows, {"cause"}, right={"failed"})

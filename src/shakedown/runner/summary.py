@@ -1,59 +1,121 @@
-"""What a run did, or a dry run would do, as data and as a table."""
+"""What a run did, or a dry run would do."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-
-from shakedown.allocation import Allocation
-from shakedown.runner import odd_nodes
+from shakedown.nodelists import expand
+from shakedown.postprocess.model.fingerprints import Difference, differing_nodes
+from shakedown.postprocess.model.status import Status
+from shakedown.postprocess.views import columns
+from shakedown.postprocess.views.view import Block, Column, Paragraph, Table, View
+from shakedown.record import Allocation
 from shakedown.runner.harvest import Outcome
 from shakedown.runner.session import Job
-from shakedown.terminal import plain, print_table
-from shakedown.text import count, figure, some
+from shakedown.testname import base_name
+from shakedown.text import count, four_digits, some
 
 _FEW_FIGURES = 3
 _FEW_DIFFERENCES = 10
 
 
-def describe_job(job: Job) -> dict[str, Any]:
-    plan = job.plan
-    script = job.stage / "rfm_job.sh"
+def _describe_job(job: Job) -> dict[str, Any]:
+    plan, script = job.plan, job.stage / "rfm_job.sh"
+    names = ("system", "partition", "environ", "code", "test", "scale")
     return {
-        **{
-            name: getattr(plan, name) for name in ("system", "partition", "environ", "code", "test")
-        },
-        "scale": plan.scale,
+        **{name: getattr(plan, name) for name in names},
         "nodes": plan.nodes or None,
         "ranks": plan.ranks if plan.nodes else None,
         "threads": plan.threads if plan.nodes else None,
         "trials": plan.trials,
-        "time_limit_s": plan.job_seconds if plan.nodes else None,
-        "node_hours": plan.nodes * plan.job_seconds / 3600,
+        "time_limit_s": plan.wall_time if plan.nodes else None,
+        "node_hours": plan.nodes * plan.wall_time / 3600,
         "script": str(script) if script.exists() else None,
-        "reason": plan.obstacle or None,
+        "reason": plan.skip_reason or None,
     }
 
 
-def describe_plan(jobs: list[Job]) -> dict[str, Any]:
-    """The node-hours are an upper bound: every job runs to its time limit."""
-    described = [describe_job(job) for job in jobs]
+def of_dry_run(jobs: list[Job], directory: Path) -> View:
+    """The node-hours are an upper bound: every job runs to its wall time limit."""
+    described = list(map(_describe_job, jobs))
     node_hours = sum(job["node_hours"] for job in described)
-    return {"run": jobs[0].plan.run, "node_hours": node_hours, "jobs": described}
+    plans = [job.plan for job in jobs if job.plan.nodes]
+    several_places = len({(plan.partition, plan.environ) for plan in plans}) > 1
+    rows = [
+        [
+            plan.check,
+            f"{plan.partition}+{plan.environ}" if several_places else None,
+            plan.nodes,
+            plan.ranks,
+            plan.threads,
+            plan.wall_time,
+            plan.nodes * plan.wall_time / 3600,
+        ]
+        for plan in plans
+    ]
+    headings = [
+        Column("check"),
+        Column("where"),
+        *map(columns.number, ("nodes", "ranks", "threads")),
+    ]
+    headings.append(columns.number("wall time", lambda s: f"{s // 3600}:{s % 3600 // 60:02}"))
+    headings.append(columns.number("node-hours", "{:,.1f}".format))
+    blocks: list[Block] = [
+        Table("", headings, rows),
+        *_skip_reasons("No job", [job for job in jobs if not job.plan.nodes]),
+        *_skip_reasons("Not ready", [job for job in jobs if job.plan.nodes]),
+        Paragraph([f"Job scripts: {directory}"], verbatim=True),
+    ]
+    return View(
+        Status.CLEAR,
+        f"Dry run: {count(len(plans), 'job')}, at most {node_hours:,.1f} node-hours. "
+        "Nothing was submitted or stored.",
+        lambda _: blocks,
+        lambda: {"run": jobs[0].plan.run, "node_hours": node_hours, "jobs": described},
+    )
 
 
-def describe_outcome(outcome: Outcome) -> dict[str, Any]:
+def _skip_reasons(heading: str, jobs: list[Job]) -> Iterator[Paragraph]:
+    """A line for each reason, with the checks that share it."""
+    by_reason = defaultdict(list)
+    for job in jobs:
+        if job.plan.skip_reason:
+            by_reason[job.plan.skip_reason].append(job.plan)
+    lines = []
+    for reason, plans in by_reason.items():
+        names = some(dict.fromkeys(base_name(plan.check) for plan in plans), limit=6)
+        sizes = some(dict.fromkeys(plan.scale for plan in plans))
+        lines.append(f"{heading}: {names} at size {sizes}: {reason}")
+    if lines:
+        yield Paragraph(lines, status=Status.UNSETTLED)
+
+
+def of_run(outcome: Outcome, addition: View | None = None) -> View:
+    """`addition` is what the run's mode has to say."""
+    trials = sum(len(record.trials) for record in outcome.allocations)
+    failed = sum(len(record.failures) for record in outcome.allocations)
+    status = Status.ACTION_NEEDED if failed or outcome.unmet else Status.CLEAR
+    return View(
+        Status.worst([status, addition.status]) if addition else status,
+        f"Run {outcome.run}: {count(trials - failed, 'trial')} passed and {failed:,} failed.",
+        partial(_blocks, outcome, addition),
+        lambda: _document(outcome) | (addition.document() if addition else {}),
+    )
+
+
+def _document(outcome: Outcome) -> dict[str, Any]:
     return {
         "run": outcome.run,
         "store": str(outcome.store),
-        "folder": str(outcome.folder),
+        "folder": str(outcome.directory),
         "node_hours": outcome.node_hours,
         "results": [entry for record in outcome.allocations for entry in _by_label(record)],
-        "skipped": [describe_job(job) for job in outcome.skipped],
+        "skipped": list(map(_describe_job, outcome.skipped)),
         "not_repeated": outcome.unmet,
-        "odd_nodes": [asdict(each) for each in odd_nodes.differences(outcome.allocations)],
+        "odd_nodes": list(map(asdict, odd_nodes(outcome.allocations))),
     }
 
 
@@ -81,100 +143,68 @@ def _by_label(record: Allocation) -> list[dict[str, Any]]:
     return entries
 
 
-def show_plan(jobs: list[Job], folder: Path, console: Console) -> None:
-    planned = [job.plan for job in jobs if job.plan.nodes]
-    several_places = len({(plan.partition, plan.environ) for plan in planned}) > 1
-    rows = [
-        [
-            plan.check,
-            f"{plan.partition}+{plan.environ}" if several_places else "",
-            f"{plan.nodes:,}",
-            f"{plan.ranks:,}",
-            str(plan.threads),
-            f"{plan.job_seconds // 3600}:{plan.job_seconds % 3600 // 60:02}",
-            f"{plan.nodes * plan.job_seconds / 3600:,.1f}",
-        ]
-        for plan in planned
-    ]
-    numbers = ["nodes", "ranks", "threads", "limit", "node-hours"]
-    print_table(console, ["check", "where", *numbers], rows, {"check", "where"}, right=numbers)
-    _show_obstacles("No job", [job for job in jobs if not job.plan.nodes], console)
-    _show_obstacles("Not ready", [job for job in jobs if job.plan.nodes], console)
-    total = describe_plan(jobs)["node_hours"]
-    line = f"Dry run: {count(len(planned), 'job')}, at most {total:,.1f} node-hours."
-    console.print(plain(f"{line} Nothing was submitted or stored.", "bold"))
-    console.print(plain(f"Job scripts: {folder}"), soft_wrap=True)
-
-
-def _show_obstacles(heading: str, jobs: list[Job], console: Console) -> None:
-    """A line for each reason, with the checks that share it."""
-    by_reason: dict[str, list[Job]] = {}
-    for job in jobs:
-        if job.plan.obstacle:
-            by_reason.setdefault(job.plan.obstacle, []).append(job)
-    for reason, sharing in by_reason.items():
-        names = some(dict.fromkeys(job.plan.check.split()[0] for job in sharing), most=6)
-        sizes = some(dict.fromkeys(job.plan.scale for job in sharing))
-        console.print(plain(f"{heading}: {names} at size {sizes}: {reason}", "yellow"))
-
-
-def _show_odd_nodes(outcome: Outcome, console: Console) -> None:
-    if not (found := odd_nodes.differences(outcome.allocations)):
-        return
-    console.print(plain("Nodes that differ from the rest of their job:", "yellow"))
-    # Packages last: a missed patch set can hold hundreds.
-    found.sort(key=lambda each: each.key.startswith("package."))
-    for each in found[:_FEW_DIFFERENCES]:
-        value, others = each.value or "(absent)", each.others or "(absent)"
-        console.print(plain(f"  {each.nodelist}: {each.key} is {value}, not {others}"))
-    if rest := found[_FEW_DIFFERENCES:]:
-        where = some(dict.fromkeys(each.nodelist for each in rest))
-        console.print(plain(f"  and {count(len(rest), 'more difference')}, on {where}"))
+def odd_nodes(allocations: list[Allocation]) -> list[Difference]:
+    """Those whose fingerprint differs from the rest of their job's."""
+    groups = defaultdict(list)
+    for record in allocations:
+        for state in record.states:
+            groups[record.id, state.label].append((expand(state.nodelist), state.facts))
+    return differing_nodes(groups.values())
 
 
 def _merged(allocations: list[Allocation]) -> list[Allocation]:
     """The allocations of one test and size as one, for a table that is read by eye."""
     merged: dict[tuple[object, ...], Allocation] = {}
-    for each in allocations:
-        key = each.partition, each.environ, each.test, each.nodes
-        merged.setdefault(key, replace(each, trials=[])).trials.extend(each.trials)
+    for record in allocations:
+        key = record.partition, record.environ, record.test, record.nodes
+        merged.setdefault(key, replace(record, trials=[])).trials.extend(record.trials)
     return list(merged.values())
 
 
-def show_outcome(outcome: Outcome, console: Console) -> None:
+def _medians(medians: list[dict[str, Any]]) -> str:
+    figures = (f"{m['name']} {four_digits(m['value'])} {m['unit']}" for m in medians)
+    return some(figures, _FEW_FIGURES if len(medians) <= _FEW_FIGURES else 1)
+
+
+def _blocks(outcome: Outcome, addition: View | None, show_all: bool) -> Iterator[Block]:
     entries = [entry for record in _merged(outcome.allocations) for entry in _by_label(record)]
-    several_places = len({(e["partition"], e["environ"]) for e in entries}) > 1
-    rows = [
-        [
-            entry["test"],
-            f"{entry['partition']}+{entry['environ']}" if several_places else "",
-            str(entry["nodes"]),
-            entry["label"],
-            f"{entry['passed']}/{entry['passed'] + entry['failed']}",
-            some(
-                (f"{m['name']} {figure(m['value'])} {m['unit']}" for m in entry["medians"]),
-                _FEW_FIGURES if len(entry["medians"]) <= _FEW_FIGURES else 1,
-            ),
-        ]
-        for entry in entries
-    ]
-    if rows:
-        headings = ["test", "where", "nodes", "label", "passed", "median"]
-        wrapped = {"test", "where", "label", "median"}
-        print_table(console, headings, rows, wrapped, right={"nodes", "passed"})
+    several_places = len({(entry["partition"], entry["environ"]) for entry in entries}) > 1
+    rows, failures, disturbances = [], [], []
     for entry in entries:
+        where = f"{entry['partition']}+{entry['environ']}" if several_places else None
+        passed = f"{entry['passed']}/{entry['passed'] + entry['failed']}"
+        rows.append(
+            [entry["test"], where, entry["nodes"], entry["label"], passed, entry["medians"]]
+        )
         which = f"{entry['test']} ({count(entry['nodes'], 'node')}, {entry['label']})"
-        if entry["causes"]:
-            console.print(plain(f"Failed: {which}: {entry['causes'][0]}", "red"))
+        failures += [f"Failed: {which}: {cause}" for cause in entry["causes"][:1]]
         if notes := entry["disturbances"]:
-            trials = count(len(notes), "trial")
-            console.print(plain(f"Disturbed: {trials} of {which}: {notes[0]}", "yellow"))
-    for text in outcome.unmet:
-        console.print(plain(f"Cannot repeat: {text}", "red"))
-    _show_obstacles("Skipped", [] if outcome.unmet else outcome.skipped, console)
-    _show_odd_nodes(outcome, console)
-    passed, failed = (sum(entry[key] for entry in entries) for key in ("passed", "failed"))
-    tally = f"Run {outcome.run}: {count(passed, 'trial')} passed and {failed:,} failed."
-    console.print(plain(tally, "bold"))
-    console.print(plain(f"Store: {outcome.store}"), soft_wrap=True)
-    console.print(plain(f"Job scripts and output: {outcome.folder}"), soft_wrap=True)
+            disturbances.append(f"Disturbed: {count(len(notes), 'trial')} of {which}: {notes[0]}")
+    if rows:
+        headings = [Column("test"), Column("where"), columns.number("nodes"), Column("label")]
+        headings += [columns.number("passed", str), Column("median", format=_medians)]
+        yield Table("", headings, rows)
+    if failures := failures + [f"Cannot repeat: {text}" for text in outcome.unmet]:
+        yield Paragraph(failures, status=Status.ACTION_NEEDED)
+    if disturbances:
+        yield Paragraph(disturbances, status=Status.UNSETTLED)
+    yield from _skip_reasons("Skipped", [] if outcome.unmet else outcome.skipped)
+    if differences := odd_nodes(outcome.allocations):
+        yield _differences(differences)
+    paths = [f"Store: {outcome.store}", f"Job scripts and output: {outcome.directory}"]
+    yield Paragraph(paths, verbatim=True)
+    if addition:
+        yield Paragraph([addition.headline])
+        yield from addition.blocks(show_all)
+
+
+def _differences(differences: list[Difference]) -> Paragraph:
+    items = [
+        f"{d.nodelist}: {d.key} is {d.value or '(absent)'}, not {d.others or '(absent)'}"
+        for d in differences[:_FEW_DIFFERENCES]
+    ]
+    if rest := differences[_FEW_DIFFERENCES:]:
+        where = some(dict.fromkeys(difference.nodelist for difference in rest))
+        items.append(f"and {count(len(rest), 'more difference')}, on {where}")
+    heading = "Nodes that differ from the rest of their job:"
+    return Paragraph([heading], items, status=Status.UNSETTLED)

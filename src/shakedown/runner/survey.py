@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from shakedown.errors import InputError
-from shakedown.harness.order import Order
-from shakedown.runner.request import Request
+from shakedown.job.spec import RunSpec
+from shakedown.runner.request import RunRequest
 from shakedown.runner.session import Job, Session
+from shakedown.testname import base_name
 from shakedown.text import some
 
 log = logging.getLogger(__name__)
@@ -20,8 +21,8 @@ _EXPECTED = re.compile(r"redefinition of (system|partition) 'generic")
 _NOT_SET = re.compile(r"test '(\w+)': the following variables were not set: (.*)")
 
 
-def survey(request: Request, scripts: Path | None = None) -> list[Job]:
-    """The jobs of a request, at least one. Their scripts are kept only if a folder is given."""
+def survey(request: RunRequest, scripts: Path | None = None) -> list[Job]:
+    """The jobs of a request, at least one. Their scripts are kept only if a directory is given."""
     jobs = _dry_run(request, scripts)
     suites = {suite for job in jobs for suite in job.plan.suites}
     codes = {job.plan.code for job in jobs}
@@ -30,9 +31,9 @@ def survey(request: Request, scripts: Path | None = None) -> list[Job]:
 
     asked = [f"--suite {suite}" for suite in request.suites]
     asked += [f"--code {code}" for code in request.codes] + list(request.reframe_options)
-    if request.order.wanted is not None and not asked:
+    if request.spec.jobs is not None and not asked:
         raise InputError("none of those checks is here; give the same --system, -C and --checks")
-    everything = replace(request, suites=(), codes=(), scales=(), order=Order())
+    everything = replace(request, suites=(), codes=(), scales=(), spec=RunSpec())
     known = [job.plan for job in _dry_run(everything, None)]
     choices = "run `shakedown list` to see the checks"
     if known:
@@ -46,11 +47,11 @@ def survey(request: Request, scripts: Path | None = None) -> list[Job]:
 
 def require_any(jobs: list[Job], possible: list[Job]) -> None:
     if not possible:
-        reasons = "".join(f"\n  {job.name}: {job.plan.obstacle}" for job in jobs)
+        reasons = "".join(f"\n  {job.name}: {job.plan.skip_reason}" for job in jobs)
         raise InputError(f"none of the selected checks can run:{reasons}")
 
 
-def _dry_run(request: Request, scripts: Path | None) -> list[Job]:
+def _dry_run(request: RunRequest, scripts: Path | None) -> list[Job]:
     with tempfile.TemporaryDirectory(prefix="shakedown-") as scratch:
         session = Session(request, scripts or Path(scratch), Path(scratch, "logs"), "--dry-run")
         try:
@@ -64,10 +65,10 @@ def _dry_run(request: Request, scripts: Path | None) -> list[Job]:
 def _check(session: Session) -> None:
     warnings = [text for text in session.messages("WARNING") if not _EXPECTED.match(text)]
     if broken := [text for text in warnings if _NOT_LOADED.search(text)]:
-        raise InputError(f"a check failed to load; mend it or move it away: {broken[0]}")
-    if complaint := session.complaint():
-        raise InputError(f"ReFrame refused the configuration, a check or an option: {complaint}")
-    _require_known_variables(warnings, {case["name"].split()[0] for case in session.cases()})
+        raise InputError(f"a check failed to load; fix it or move it away: {broken[0]}")
+    if message := session.error_message():
+        raise InputError(f"ReFrame refused the configuration, a check or an option: {message}")
+    _require_known_variables(warnings, {base_name(case["name"]) for case in session.cases()})
     planned = {job.stage for job in session.jobs()}
     for case in session.cases():
         if case["result"] == "fail":

@@ -1,5 +1,5 @@
-# Usage: sh evict.sh FOLDER
-# Drops the folder's files from this node's page cache, which needs no privilege.
+# Usage: sh evict.sh DIRECTORY
+# Drops the directory's files from this node's page cache, which needs no privilege.
 
 for file in "$1"/*; do
     dd if="$file" iflag=nocache count=0 status=none || exit

@@ -1,4 +1,4 @@
-# Usage: sh stage.sh HOME_FOLDER STAGE_FOLDER FILES MEBIBYTES
+# Usage: sh stage.sh HOME_DIRECTORY STAGE_DIRECTORY FILES MEBIBYTES
 # Copies files to the second file system and back, each way from the disk and to the disk.
 
 set -e

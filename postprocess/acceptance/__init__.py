@@ -1,1 +1,0 @@
-"""A site's criteria: reading them, learning them, and judging a machine by them."""

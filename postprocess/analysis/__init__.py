@@ -1,0 +1,1 @@
+"""Tables in, results out. An analysis reads no file and prints nothing."""

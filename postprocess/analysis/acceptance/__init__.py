@@ -1,0 +1,1 @@
+"""Judging a machine by a site's criteria, and learning criteria from a baseline."""

@@ -1,0 +1,1 @@
+"""Each series over time: its change points and trends, and which of them raise an alarm."""

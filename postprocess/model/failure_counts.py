@@ -1,0 +1,38 @@
+"""Counting a table's failed trials by their kind."""
+
+import re
+from collections import Counter
+
+import pandas as pd
+
+from shakedown.failures import FailureKind, category, scheduler_kind
+from shakedown.postprocess.model.table import FAIL
+
+#: Version 1 of the formats holds no kind. These are the notes that it wrote for each.
+_VERSION_1_NOTES = {
+    r"cancelled in the queue": FailureKind.CANCELLED,
+    r"^timed out": FailureKind.TIMED_OUT,
+    r"^wrong answer": FailureKind.WRONG_ANSWER,
+    r"^the job ended before": FailureKind.ENDED_EARLY,
+    r"^exit code \d+": FailureKind.EXIT_CODE,
+}
+
+
+def migrated_kind(note: str) -> FailureKind | None:
+    """For a row that came without a kind, as from an older store, a bundle or a CSV."""
+    kinds = (kind for pattern, kind in _VERSION_1_NOTES.items() if re.search(pattern, note))
+    return scheduler_kind(note) or next(kinds, None)
+
+
+def failures_by_cause(table: pd.DataFrame) -> dict[str, int]:
+    """The commonest first."""
+    failed = table.loc[table["result"] == FAIL, ["failure_kind", "exit_code", "note"]]
+    counts = Counter(
+        category(
+            FailureKind(kind) if kind else migrated_kind(note),
+            None if pd.isna(exit_code) else int(exit_code),
+            note,
+        )
+        for kind, exit_code, note in failed.itertuples(index=False)
+    )
+    return dict(counts.most_common())

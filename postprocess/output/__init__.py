@@ -1,0 +1,1 @@
+"""A module for each output format. Each renders any `View`."""

@@ -1,0 +1,24 @@
+"""All the figures of a report."""
+
+from shakedown.postprocess.analysis.report import Report
+from shakedown.postprocess.output.html.figures import curves, history, nodes, ratios, trials
+from shakedown.postprocess.output.html.figures.canvas import Drawing
+
+
+def draw(report: Report) -> dict[str, list[Drawing]]:
+    """By the part of the report that they show."""
+    drawings = {}
+    if comparison := report.comparison:
+        drawings["comparison"] = [
+            *ratios.by_system(comparison),
+            *ratios.patch_sets(comparison),
+            *trials.boxes(comparison, report.results.table),
+            *curves.by_node_count(comparison),
+            *curves.by_message_size(comparison),
+        ]
+    if report.history:
+        drawings["history"] = list(history.over_time(report.history, report.rules.margin))
+    if report.screening:
+        drawings["screening"] = list(nodes.over_nodes(report.screening))
+    drawings["sites"] = list(ratios.by_site(report.sites, report.rules.margin))
+    return drawings

@@ -1,0 +1,1 @@
+"""Loading what a user names, and handing it to an analysis."""

@@ -1,0 +1,64 @@
+"""Stored rows as runs, with their withdrawals and relabellings applied."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from shakedown.postprocess.model import categories
+from shakedown.postprocess.model.merging import distinct
+from shakedown.postprocess.model.stored import RunKey, RunState, StoredRun
+from shakedown.postprocess.model.table import Fingerprint, Results, take, with_columns
+from shakedown.postprocess.stats.arrays import Mask
+from shakedown.postprocess.store.batches import LoadedBatches
+
+
+class AmendedRuns:
+    """Some batches, under the labels that their runs now carry."""
+
+    def __init__(self, loaded: LoadedBatches, amended: Mapping[RunKey, RunState]) -> None:
+        self._loaded, self._amended = loaded, amended
+        self.states = [self._state_of(key) for key in loaded.keys]
+        labels = categories.from_codes(loaded.run_of_row, [state.label for state in self.states])
+        self._table = with_columns(loaded.results.table, label=labels)
+
+    def _state_of(self, key: RunKey) -> RunState:
+        return self._amended.get(key, RunState(key.label))
+
+    def _fingerprints(self) -> list[tuple[RunKey, Fingerprint]]:
+        keyed = ((RunKey(f.label, f.run), f) for f in self._loaded.results.fingerprints)
+        return [(key, replace(f, label=self._state_of(key).label)) for key, f in keyed]
+
+    def current(self, wanted: Callable[[str], bool]) -> tuple[Results, Mask]:
+        """The runs that are not withdrawn and whose label is wanted, and which rows those are."""
+
+        def counts(state: RunState) -> bool:
+            return not state.withdrawn and wanted(state.label)
+
+        rows = np.array(list(map(counts, self.states)), bool)[self._loaded.run_of_row]
+        fingerprints = [f for key, f in self._fingerprints() if counts(self._state_of(key))]
+        return Results(self._table if rows.all() else take(self._table, rows), fingerprints), rows
+
+    def distinct(self, wanted: Callable[[str], bool]) -> Results:
+        """As `current`, counting once a trial that is in several batches."""
+        results, rows = self.current(wanted)
+        return distinct(results, self._loaded.batch_of_row[rows])
+
+    def runs(self) -> list[StoredRun]:
+        """Withdrawn ones too, oldest first."""
+        loaded = self._loaded
+        fingerprints: dict[RunKey, list[Fingerprint]] = {}
+        for key, fingerprint in self._fingerprints():
+            fingerprints.setdefault(key, []).append(fingerprint)
+        order = np.argsort(loaded.run_of_row, kind="stable")
+        rows_by_run = np.split(order, np.cumsum(np.bincount(loaded.run_of_row)))
+        runs = []
+        for key, state, rows in zip(loaded.keys, self.states, rows_by_run, strict=False):
+            results = Results(take(self._table, rows), fingerprints.get(key, []))
+            runs.append(StoredRun(key, state, distinct(results, loaded.batch_of_row[rows])))
+        return sorted(runs, key=lambda run: (_start(run.results), run.key.run))
+
+
+def _start(results: Results) -> float:
+    times = results.table["time"].dropna()
+    return float(times.min().timestamp()) if len(times) else 0.0

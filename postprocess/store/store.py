@@ -1,0 +1,196 @@
+"""What a store holds under a label, and adding to it."""
+
+import hashlib
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from shakedown.errors import InputError
+from shakedown.postprocess.model.identity import content_hashes, is_dated, trial_keys
+from shakedown.postprocess.model.merging import also_reported, combine
+from shakedown.postprocess.model.stored import AcknowledgedLoss, RunKey, RunState, StoredRun
+from shakedown.postprocess.model.table import Results, stack
+from shakedown.postprocess.store import acknowledgements, amendments, batches, files
+from shakedown.postprocess.store.runs import AmendedRuns
+from shakedown.text import some
+
+log = logging.getLogger(__name__)
+
+#: History is bounded, so that a comparison costs the same however large the store grows.
+HISTORY_BATCHES_PER_TEST, HISTORY_BYTES = 10, 32 * 2**20
+
+
+class Store:
+    def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
+        data_home = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
+        chosen = root or os.environ.get("SHAKEDOWN_STORE") or Path(data_home, "shakedown", "store")
+        self.root = Path(chosen).expanduser()
+        if self.root.exists() and not self.root.is_dir():
+            raise InputError(f"the store {self.root} is not a directory; give another with --store")
+
+    def check_writable(self) -> None:
+        """Fail before node-hours are spent, not after."""
+        files.check_writable(self.root / "labels")
+
+    def put(self, results: Results) -> None:
+        """Store rows that are known to be new, a file for each label."""
+        for label in results.labels:
+            batches.write(self._directory(label), results.where(results.table["label"] == label))
+
+    def add(self, results: Results) -> dict[str, int]:
+        """Store the rows that are not held yet. Returns how many that was, for each label."""
+        added = {}
+        for label in results.labels:
+            offered = results.where(results.table["label"] == label)
+            fresh = _not_held(offered.table, self._held(label))
+            # Equal dated rows count as often as the one batch with most of them says.
+            content = content_hashes(offered.table)
+            twins = content.isin(content[fresh]) & is_dated(offered.table)
+            self.put(offered.where(fresh | twins))
+            added[label] = int(fresh.sum())
+        return added
+
+    def load(self, label: str) -> Results | None:
+        """The rows that now carry a label and are not withdrawn; None if it has never had any."""
+        stored = self._read_label(label)
+        if not any(state.label == label for state in stored.states):
+            return None
+        results = stored.distinct(label.__eq__)
+        if results.table.empty:
+            raise InputError(
+                f"every run of {label!r} is withdrawn; measure it again, or use `labels restore`"
+            )
+        return results
+
+    def stream(self, label: str, rows: int) -> Iterator[tuple[Path, Results]]:
+        """What `load` gives, a piece at a time with its file. A trial may be in several files."""
+        amended = amendments.read(self.root)
+        for file in self._files(label, amended):
+            for piece in batches.pieces(file, rows):
+                yield file, AmendedRuns(piece, amended).current(label.__eq__)[0]
+
+    def may_hold(self, label: str) -> bool:
+        return any(self._files(label, amendments.read(self.root)))
+
+    def history(self, compared: pd.DataFrame) -> pd.DataFrame:
+        """The latest earlier runs of these rows' tests, under other labels."""
+        labels, end = set(compared["label"].unique()), compared["time"].max()
+        excluded = {self._directory(label).name for label in labels}
+        root = self.root / "labels"
+        others = [] if pd.isna(end) else [f for f in _subdirectories(root) if f not in excluded]
+        stored = [
+            (name, directory) for directory in others for name in files.names(f"{root}/{directory}")
+        ]
+        chosen, size = [], 0
+        for name, directory in batches.latest(stored, compared, HISTORY_BATCHES_PER_TEST):
+            if (size := size + (root / directory / name).stat().st_size) <= HISTORY_BYTES:
+                chosen.append(root / directory / name)
+        problems: list[InputError] = []
+        stored_runs = self._as_runs(batches.read(chosen, problems, fingerprints=False))
+        for problem in problems:
+            log.warning("%s. Run-to-run variation is measured without it", problem)
+        return stored_runs.current(lambda label: label not in labels)[0].table
+
+    def runs(self, label: str) -> list[StoredRun]:
+        """The runs that now carry a label, withdrawn ones too, oldest first."""
+        return [run for run in self._read_label(label).runs() if run.state.label == label]
+
+    def inventory(self) -> tuple[list[StoredRun], list[InputError]]:
+        """Every run that can be read, and what is wrong with the files that cannot."""
+        problems: list[InputError] = []
+        return self._as_runs(batches.read(self._all_files(), problems)).runs(), problems
+
+    def everything(self) -> Results:
+        """All that is not withdrawn, under the labels that it now carries."""
+        return self._as_runs(batches.read(self._all_files())).distinct(lambda _: True)
+
+    def label_names(self) -> list[str]:
+        runs, _ = self.inventory()
+        return list(dict.fromkeys(run.state.label for run in runs if not run.state.withdrawn))
+
+    def select(self, label: str, run: str | None) -> list[StoredRun]:
+        """One run of a label, or all of them. Either must exist."""
+        runs = self.runs(label)
+        if not runs:
+            held = some(self.label_names()) or "none"
+            raise InputError(f"the store {self.root} has no label {label!r}; it has: {held}")
+        chosen = [stored for stored in runs if run in (None, stored.key.run)]
+        if not chosen:
+            names = some(stored.key.run for stored in runs)
+            raise InputError(f"the label {label!r} has no run {run!r}; it has: {names}")
+        return chosen
+
+    def amend(self, changes: dict[RunKey, RunState]) -> None:
+        amendments.write(self.root, changes)
+
+    def keep_lock(self, content: bytes) -> str:
+        """Keep a Spack lock file. Returns its checksum, which the fact `spack.lock` holds."""
+        return files.write(self.root / "locks", content, "json")
+
+    def lock(self, checksum: str) -> bytes | None:
+        kept = (f for f in files.listing(self.root / "locks") if files.checksum_of(f) == checksum)
+        return next(map(files.read, kept), None)
+
+    def secret(self) -> bytes:
+        """The key of the pseudonyms, made on first use. It never leaves the store."""
+        return files.write_once(self.root / "pseudonyms.v1.key", os.urandom(32))
+
+    def acknowledged(self) -> list[AcknowledgedLoss]:
+        return acknowledgements.read(self.root)
+
+    def acknowledge(self, losses: Sequence[AcknowledgedLoss]) -> None:
+        acknowledgements.write(self.root, losses)
+
+    def _as_runs(self, loaded: batches.LoadedBatches) -> AmendedRuns:
+        return AmendedRuns(loaded, amendments.read(self.root))
+
+    def _read_label(self, label: str) -> AmendedRuns:
+        amended = amendments.read(self.root)
+        return AmendedRuns(batches.read(self._files(label, amended)), amended)
+
+    def _files(self, label: str, amended: dict[RunKey, RunState]) -> Iterable[Path]:
+        """Those that may hold a run that now carries the label."""
+        origins = {label} | {key.label for key, state in amended.items() if state.label == label}
+        return (file for name in sorted(origins) for file in files.listing(self._directory(name)))
+
+    def _all_files(self) -> list[Path]:
+        return [
+            file for label in sorted(self.root.glob("labels/*")) for file in files.listing(label)
+        ]
+
+    def _directory(self, label: str) -> Path:
+        # A label is any text: the hash keeps labels apart, the rest is for people.
+        digest = hashlib.sha256(label.encode()).hexdigest()[:12]
+        return self.root / "labels" / f"{re.sub(r'[^A-Za-z0-9]+', '_', label)[:40]}-{digest}"
+
+    def _held(self, label: str) -> list[Results]:
+        """What was stored under a label or has been given it since, withdrawn or not."""
+        stored = AmendedRuns(batches.read(self._files(label, {})), {}).runs()
+        return [run.results for run in stored] + [
+            run.results for run in self.runs(label) if run.key.label != label
+        ]
+
+
+def _subdirectories(root: Path) -> list[str]:
+    return os.listdir(root) if root.is_dir() else []  # noqa: PTH208 - far quicker.
+
+
+def _not_held(offered: pd.DataFrame, held: list[Results]) -> "pd.Series[bool]":
+    """Which of the offered rows the store lacks.
+
+    A dated row is recognised alone. Rows with no run or time may be equal by chance, so they
+    are recognised only where the whole of an earlier import comes again, as in a file that grew.
+    """
+    stored = combine(held).table
+    known = trial_keys(offered).isin(trial_keys(stored[is_dated(stored)]))
+    left = offered[~known & ~also_reported(stack([offered, stored]))[: len(offered)]]
+    for earlier in sorted(held, key=lambda results: -len(results.table)):
+        undated = trial_keys(earlier.table[~is_dated(earlier.table)])
+        keys = trial_keys(left)
+        if len(undated) and undated.isin(keys).all():
+            left = left[~keys.isin(undated)]
+    return pd.Series(offered.index.isin(left.index), offered.index)

@@ -1,0 +1,100 @@
+"""A screening: the nodes to look at, and why."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from shakedown.nodelists import expand, fold
+from shakedown.postprocess.analysis.nodes.screening import Screening
+from shakedown.postprocess.analysis.nodes.speeds import SlowNode
+from shakedown.postprocess.views import columns
+from shakedown.postprocess.views.names import Names
+from shakedown.postprocess.views.view import Block, Column, Paragraph, Table, View, shortened
+from shakedown.testname import base_name
+from shakedown.text import count, some
+
+_FEW_ROWS = 30
+_FINDINGS = ("slow", "slow_pairs", "failed", "unreported", "differing")
+
+
+def view(screening: Screening) -> View:
+    blocks, document = partial(_blocks, screening), partial(_document, screening)
+    return View(screening.status, _headline(screening), blocks, document)
+
+
+def names_in(screening: Screening) -> Names:
+    return Names.of([group.name for group in screening.groups])
+
+
+def _document(screening: Screening) -> dict[str, Any]:
+    return {
+        "answer": _headline(screening),
+        "nodes": screening.nodes,
+        "nodelist": screening.suspects,
+        **{name: list(map(asdict, getattr(screening, name))) for name in _FINDINGS},
+        "not_judged": [
+            {**group.name.as_dict(), "nodelist": fold(group.nodelists), "reason": group.skip_reason}
+            for group in screening.groups
+            if group.skip_reason
+        ],
+    }
+
+
+def _headline(screening: Screening) -> str:
+    lists = {
+        "slow": fold(finding.node for finding in screening.slow),
+        "in slow pairs": fold(finding.node for finding in screening.slow_pairs),
+        "failed": fold(finding.node for finding in screening.failed),
+        "never reported": fold(finding.node for finding in screening.unreported),
+        "different": fold(finding.nodelist for finding in screening.differing),
+    }
+    total = count(screening.nodes, "node")
+    if counts := [f"{len(expand(nodes)):,} {what}" for what, nodes in lists.items() if nodes]:
+        return f"Action needed: of {total}, {', '.join(counts)}."
+    if unjudged := sum(bool(group.skip_reason) for group in screening.groups):
+        return f"No slow node found among {total}, but {count(unjudged, 'series')} had no verdict."
+    return f"All clear: no slow, failed or different node among {total}."
+
+
+def _blocks(screening: Screening, show_all: bool) -> Iterator[Block]:
+    names = names_in(screening)
+    differing = [
+        [fact.nodelist, fact.key, fact.value or "(absent)", fact.others or "(absent)"]
+        for fact in screening.differing
+    ]
+    facts = [Column("node"), Column("fact"), columns.text("here"), columns.text("others")]
+    unjudged = [group for group in screening.groups if group.skip_reason]
+    tables = [
+        _speeds("Slower than their peers", "node", screening.slow, names),
+        _speeds("Slow pairs", "pair", screening.slow_pairs, names),
+        _by_cause("Failed", ((f.node, f.test, f.cause) for f in screening.failed)),
+        _by_cause("Never reported", ((f.node, f.test, f.cause) for f in screening.unreported)),
+        Table("Different from their peers", facts, differing),
+        _by_cause(
+            "Not judged for speed",
+            ((fold(group.nodelists), group.name.test, group.skip_reason) for group in unjudged),
+        ),
+    ]
+    yield from (shortened(table, _FEW_ROWS, show_all) for table in tables if table.rows)
+    if suspects := screening.suspects:
+        yield Paragraph([f"For Slurm: {suspects}"], verbatim=True)
+
+
+def _speeds(title: str, subject: str, slow: list[SlowNode], names: Names) -> Table:
+    headings = [*map(Column, (subject, "test", "metric")), columns.measurement("value")]
+    headings += [columns.measurement("median"), columns.ratio(), columns.number("peers")]
+    rows = [
+        [s.node, names.test(s), names.metric(s), s.value, s.usual, s.ratio, s.peers] for s in slow
+    ]
+    return Table(title, headings, rows)
+
+
+def _by_cause(title: str, findings: Iterable[tuple[str, str, str]]) -> Table:
+    nodes, tests = defaultdict(list), defaultdict(list)
+    for node, test, cause in findings:
+        nodes[cause].append(node)
+        tests[cause].append(base_name(test))
+    rows = [[fold(nodes[cause]), some(dict.fromkeys(tests[cause]), 3), cause] for cause in nodes]
+    return Table(title, list(map(Column, ("node", "test", "cause"))), rows)

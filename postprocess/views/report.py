@@ -1,0 +1,129 @@
+"""The report's sections, from the findings down to the evidence."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from shakedown.postprocess.analysis.acceptance.summaries import summarise
+from shakedown.postprocess.analysis.compare.comparison import Comparison
+from shakedown.postprocess.analysis.compare.rows import each_row
+from shakedown.postprocess.analysis.compare.verdicts import Verdict
+from shakedown.postprocess.analysis.report import Report
+from shakedown.postprocess.stats.arrays import finite_or_none
+from shakedown.postprocess.views import (
+    acceptance,
+    changes,
+    columns,
+    compare_summary,
+    history,
+    impact,
+    nodes,
+    sites,
+    verdict_table,
+)
+from shakedown.postprocess.views.names import Names
+from shakedown.postprocess.views.view import Block, Column, Table, View
+from shakedown.text import count
+
+_FEW_FINDINGS, _FEW_CHANGES = 15, 20
+_FINDINGS = {
+    "What broke": (Verdict.FAILED, Verdict.MISSING),
+    "What got slower": (Verdict.REGRESSED, Verdict.CHANGED),
+    "What is still undecided": (Verdict.SUSPECT, Verdict.INCONCLUSIVE),
+}
+
+
+@dataclass(frozen=True)
+class ReportSection:
+    title: str
+    blocks: Sequence[Block] = ()
+    lead: str = ""
+    #: The part of the `Report` whose figures follow the lead.
+    figures_of: str = ""
+    #: Tables that a reader opens if they want to.
+    collapsed: Sequence[Table] = ()
+
+
+def title(report: Report) -> str:
+    if not (comparison := report.comparison):
+        return report.results.labels[0]
+    others = comparison.candidates
+    sides = f"“{others[0]}”" if len(others) == 1 else count(len(others), "patch set")
+    return f"{sides} against “{comparison.baseline}”{Names.in_table(comparison.rows).on_place}"
+
+
+def sections(report: Report) -> Iterator[ReportSection]:
+    if comparison := report.comparison:
+        names = Names.in_table(comparison.rows)
+        yield from _findings(comparison, names)
+        yield _changes(comparison, names)
+        blocks = [*compare_summary.side_by_side(comparison, names, show_all=False)]
+        overall = compare_summary.overall(comparison, show_all=False)
+        yield ReportSection("Figures", [*blocks, *overall], figures_of="comparison")
+    if report.history:
+        view = history.view(report.history)
+        sparklines, *tables = history.tables(report.history, show_all=False)
+        yield ReportSection("History", tables, view.headline, "history", [sparklines])
+    if report.screening:
+        yield _section("Nodes", nodes.view(report.screening), "screening")
+    if report.sites:
+        yield _section("Across sites", sites.view(report.sites, report.rules.alpha), "sites")
+    if report.acceptance:
+        yield _section("Acceptance", acceptance.view(report.acceptance))
+    if report.impacts:
+        yield _section("Impact on the workload", impact.view(report.impacts))
+
+
+def _section(heading: str, view: View, figures_of: str = "") -> ReportSection:
+    return ReportSection(heading, list(view.blocks(False)), view.headline, figures_of)
+
+
+def _findings(comparison: Comparison, names: Names) -> Iterator[ReportSection]:
+    several = len(comparison.candidates) > 1
+    for heading, verdicts in _FINDINGS.items():
+        rows = comparison.rows[comparison.rows["verdict"].isin([v.value for v in verdicts])]
+        if len(rows):
+            shown, rest = each_row(rows.iloc[:_FEW_FINDINGS]), len(rows) - _FEW_FINDINGS
+            more = [f"And {rest:,} more, in the table of every series."] if rest > 0 else []
+            table = replace(verdict_table.build(comparison, shown, names, several), footnotes=more)
+            yield ReportSection(heading, [table])
+
+
+def _changes(comparison: Comparison, names: Names) -> ReportSection:
+    rows = [
+        [
+            change.candidate if len(comparison.candidates) > 1 else None,
+            ":".join(filter(None, (change.site, change.system, change.partition)))
+            if names.only_place is None
+            else None,
+            change.key,
+            *changes.before_and_after(change),
+        ]
+        for change in comparison.environment_changes
+    ]
+    changed = {change.candidate for change in comparison.environment_changes}
+    unchanged = (candidate for candidate in comparison.fingerprinted if candidate not in changed)
+    blocks: list[Block] = [changes.paragraph(comparison, side, False) for side in unchanged]
+    headings = [*map(Column, ("side", "where", "what")), *map(columns.text, ("before", "after"))]
+    shown, rest = rows[:_FEW_CHANGES], rows[_FEW_CHANGES:]
+    blocks += [Table("", headings, shown)] if shown else []
+    collapsed = [Table(count(len(rest), "more change"), headings, rest)] if rest else []
+    return ReportSection("What changed on the nodes", blocks, collapsed=collapsed)
+
+
+def every_series(report: Report) -> Table:
+    if comparison := report.comparison:
+        names, several = Names.in_table(comparison.rows), len(comparison.candidates) > 1
+        return verdict_table.build(comparison, each_row(comparison.rows), names, several)
+    names = Names.in_table(report.results.table)
+    rows = [
+        [
+            *names.cells(summary.name),
+            *map(finite_or_none, (summary.median, summary.min, summary.max)),
+            summary.passed,
+            summary.failed,
+            [summary.cause],
+        ]
+        for summary in summarise(report.results, report.rules)
+    ]
+    headings = [*columns.SERIES, *map(columns.measurement, ("median", "min", "max"))]
+    return Table("", [*headings, *map(columns.number, ("passed", "failed")), columns.NOTES], rows)

@@ -1,0 +1,80 @@
+"""The top of the report: the answers, and what to do next."""
+
+from collections.abc import Iterator
+
+from shakedown.postprocess.analysis.compare.comparison import Comparison
+from shakedown.postprocess.analysis.compare.verdicts import Verdict
+from shakedown.postprocess.analysis.report import Report
+from shakedown.postprocess.model.status import Status
+from shakedown.postprocess.views import acceptance, compare, history, nodes
+from shakedown.postprocess.views.columns import ratio_text
+from shakedown.postprocess.views.view import Label
+from shakedown.testname import base_name
+from shakedown.text import count, some
+
+
+def answers(report: Report) -> list[Label]:
+    """Each part's headline. A finding comes before any all-clear."""
+    views = [compare.view(report.comparison)] if report.comparison else []
+    views += [acceptance.view(report.acceptance)] if report.acceptance else []
+    views += [nodes.view(report.screening)] if report.screening else []
+    labels = [Label(view.headline, view.status) for view in views]
+    if report.history and (report.history.alarming or not labels):
+        view = history.view(report.history)
+        labels.append(Label(f"Over time: {view.headline}", view.status))
+    labels.sort(key=lambda label: label.status is not Status.ACTION_NEEDED)
+    return labels or [Label("No verdict: these are the results of one side.", Status.UNSETTLED)]
+
+
+def overall(comparison: Comparison) -> Iterator[str]:
+    for mean in (m for m in comparison.means if m.code is None and m.ratio):
+        speed = f"{ratio_text(mean.ratio)} times the speed of “{comparison.baseline}”"
+        if mean.ratio_low is not None:
+            ends = f"{ratio_text(mean.ratio_low, 2)} to {ratio_text(mean.ratio_high, 2) or 'inf'}"
+            speed += f" ({100 * (1 - comparison.rules.alpha):g}% confidence interval: {ends})"
+        yield f"Overall, “{mean.candidate}” runs at {speed}."
+
+
+def next_steps(report: Report) -> list[str]:
+    steps = list(_after_comparison(report.comparison)) if report.comparison else []
+    if report.acceptance and report.acceptance.status is not Status.CLEAR:
+        steps.append("Fix what fails its criteria, and run what was not measured.")
+    if report.screening and report.screening.suspects:
+        steps.append("Drain and examine the nodes that are named below.")
+    if report.history and report.history.alarming:
+        steps.append("Look into the new losses in the history, or acknowledge them with a reason.")
+    if not steps and not (report.comparison or report.acceptance or report.history):
+        steps.append("Name a second source to compare with, or give --criteria.")
+    return steps or ["Nothing. What was measured gives no reason to hold the machine back."]
+
+
+def _after_comparison(comparison: Comparison) -> Iterator[str]:
+    rows = comparison.rows
+
+    def tests(*verdicts: Verdict) -> str:
+        names = rows["test"][rows["verdict"].isin([verdict.value for verdict in verdicts])]
+        return some(dict.fromkeys(base_name(test) for test in names.unique()), 4)
+
+    if broken := tests(Verdict.FAILED):
+        yield f"Fix what broke before users return: {broken}."
+    if missing := tests(Verdict.MISSING):
+        yield f"Run what was measured before and is absent now: {missing}."
+    if slower := tests(Verdict.REGRESSED):
+        keys = dict.fromkeys(change.key for change in comparison.environment_changes)
+        causes = f" Look first at {some(keys, 3)}." if keys else ""
+        yield f"Decide whether to accept the loss, or undo the change, for {slower}.{causes}"
+    if changed := tests(Verdict.CHANGED):
+        yield f"Say with --better which way is better for {changed}."
+    if undecided := tests(Verdict.SUSPECT, Verdict.INCONCLUSIVE):
+        trials, runs = rows["more_trials"].dropna(), rows["more_runs"].dropna()
+        step = f"Measure more to settle {undecided}."
+        if len(trials):
+            more = count(int(trials.median()), "more trial")
+            step += f" For {count(len(trials), 'series')}, about {more} on each side should do."
+        if len(runs):
+            step += f" Only more runs, or interleaving, can settle {count(len(runs), 'series')}."
+        yield step
+    if not broken and rows["failed_new"].any():
+        yield "Find out why some trials failed; the table of every series has the causes."
+    if (rows["verdict"] == Verdict.NEW.value).all():
+        yield "Measure a baseline: nothing could be compared."

@@ -1,0 +1,62 @@
+"""The public Python API (docs/python.md).
+
+Each function imports what it needs, so that the command line and the checks start without pandas.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from shakedown.postprocess.queries.sources import Source
+
+
+def load(
+    *sources: Source, store: str | os.PathLike[str] | None = None, label_from: str | None = None
+) -> pd.DataFrame:
+    """Read labels, paths or frames into one table, with a row for each measurement."""
+    from shakedown.postprocess.model.table import published
+    from shakedown.postprocess.queries.sources import load_sources
+    from shakedown.postprocess.store import Store
+
+    return published(load_sources(sources, Store(store), label_from).table)
+
+
+def compare(
+    *sources: Source,
+    store: str | os.PathLike[str] | None = None,
+    baseline: str | None = None,
+    split_at: str | datetime | None = None,
+    label_from: str | None = None,
+    across: str | Sequence[str] = (),
+    method: str = "auto",
+    margin_pct: float = 5,
+    alpha: float = 0.05,
+    drift_pct: float | None = None,
+    better: Mapping[str, str] | None = None,
+    strict: bool = False,
+) -> pd.DataFrame:
+    """Give a verdict on every series, worst first, as `shakedown compare` does.
+
+    The table's `attrs` hold the other keys of the command's JSON, such as `answer`, `failed`
+    and `environment_changes`.
+    """
+    from shakedown.postprocess.model.rules import Rules
+    from shakedown.postprocess.queries.comparison import ComparisonRequest
+    from shakedown.postprocess.store import Store
+    from shakedown.postprocess.views.compare import as_frame
+
+    request = ComparisonRequest(
+        sources,
+        Rules(method, margin_pct, alpha, better or {}, strict, drift_pct),
+        baseline,
+        None if split_at is None else str(split_at),
+        label_from,
+        [across] if isinstance(across, str) else across,
+    )
+    return as_frame(request.compare(Store(store)))

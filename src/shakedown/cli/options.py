@@ -1,0 +1,135 @@
+"""Options that several commands share."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from shakedown.nodelists import fold
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+FILTERS = ("site", "system", "partition", "environ", "code", "test", "nodes", "metric")
+
+store_option = click.option(
+    "--store",
+    metavar="DIR",
+    help="The store. Default: $SHAKEDOWN_STORE, else ~/.local/share/shakedown/store.",
+)
+label_from_option = click.option(
+    "--label-from",
+    metavar="KEY",
+    help="Label ReFrame's reports and database by this key of their --session-extras.",
+)
+
+
+def format_option(*others: str) -> Callable[[Command], Command]:
+    choices = click.Choice(list(dict.fromkeys(["table", "json", *others])))
+    return click.option(
+        "--format", "output_format", type=choices, default="table", help="Default: table."
+    )
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Several options as one, in this order."""
+
+    def add(command: Command) -> Command:
+        for option in reversed(decorators):
+            command = option(command)
+        return command
+
+    return add
+
+
+def filter_option(column: str) -> Callable[[Command], Command]:
+    return click.option(
+        f"--{column}",
+        multiple=True,
+        metavar="PATTERN",
+        help=f"Keep the rows whose {column} matches.",
+    )
+
+
+filter_options = options(*map(filter_option, FILTERS))
+sources_argument = click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+all_option = click.option("--all", "show_all", is_flag=True, help="Show all rows.")
+
+
+def output_option(text: str, required: bool = False) -> Callable[[Command], Command]:
+    file = click.Path(dir_okay=False, path_type=Path)
+    return click.option("-o", "--output", type=file, required=required, help=text)
+
+
+def parse_percent(text: str) -> float:
+    try:
+        value = float(text.strip().removesuffix("%"))
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a percentage; write it as 5%") from None
+    if 0 < value < 1 and not text.strip().endswith("%"):
+        raise click.BadParameter(f"{text} is ambiguous; write {100 * value:g}% or {text}%")
+    return value
+
+
+def percent(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    return None if text is None else parse_percent(text)
+
+
+def comma_list(
+    _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> list[str]:
+    return [item.strip() for text in given for item in text.split(",")]
+
+
+def node_list(_context: click.Context, _option: click.Parameter, text: str) -> str:
+    if not re.fullmatch(r"[\w.,\[\]-]*", text):
+        raise click.BadParameter(f"{text!r} is not a list of nodes; write it as n[1-4],n7")
+    return text and fold([text])
+
+
+def _absolute(
+    _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> list[str]:
+    """So that `run --resume` finds them from any directory. A leading colon is ReFrame's."""
+    return [text if text.startswith(":") else str(Path(text).absolute()) for text in given]
+
+
+def selection_options(command: Command) -> Command:
+    """Which checks, on which system."""
+    return options(
+        click.option(
+            "--system", metavar="NAME", help="SYSTEM or SYSTEM:PARTITION. Default: detect."
+        ),
+        click.option(
+            "-C",
+            "--config-file",
+            "configs",
+            multiple=True,
+            metavar="FILE",
+            callback=_absolute,
+            help="A ReFrame configuration. Default: the one that `init` wrote, else this machine.",
+        ),
+        click.option(
+            "--checks",
+            multiple=True,
+            envvar="SHAKEDOWN_CHECKS",
+            type=click.Path(exists=True, resolve_path=True),
+            help="A file or directory of the site's own checks. Default: $SHAKEDOWN_CHECKS.",
+        ),
+        click.option(
+            "--suite",
+            "suites",
+            multiple=True,
+            callback=comma_list,
+            help="Suites, separated by commas.",
+        ),
+        click.option(
+            "--code",
+            "codes",
+            multiple=True,
+            callback=comma_list,
+            help="Codes, separated by commas.",
+        ),
+        click.argument("reframe_options", nargs=-1, metavar="[-- REFRAME OPTIONS]"),
+    )(command)

@@ -1,0 +1,46 @@
+"""The demo from start to end: measure, compare, and write the report."""
+
+import os
+import shlex
+from pathlib import Path
+
+from shakedown.demo import programs
+from shakedown.demo.experiment import choose_experiment
+from shakedown.errors import ShakedownError
+from shakedown.job.spec import RunSpec
+from shakedown.postprocess.analysis.report import ReportOptions
+from shakedown.postprocess.output import formats, terminal
+from shakedown.postprocess.output.html import page
+from shakedown.postprocess.queries.comparison import ComparisonRequest
+from shakedown.postprocess.queries.report import build_report
+from shakedown.postprocess.store import Store
+from shakedown.postprocess.views import compare
+from shakedown.runner import summary
+from shakedown.runner.request import RunRequest
+from shakedown.runner.run import Run
+from shakedown.terminal import say
+
+
+def run_demo(out: Path, trials: int | None, install: bool, output_format: str) -> None:
+    programs.provide(install)
+    experiment, store = choose_experiment(), Store(out / "store")
+    say(experiment.description)
+    if store.runs("off"):
+        say(f"The comparison will include the earlier runs in {store.root}.")
+    spec = RunSpec(variants=experiment.variants)
+    request = RunRequest(spec, system="generic", suites=["quick"], trials=trials)
+    run = Run.prepare(request, store, out / "work")
+    run.round(None)
+    outcome = run.finish()
+    terminal.write(summary.of_run(outcome), show_all=False, stderr=True)
+    if outcome.errors:
+        raise ShakedownError("\n".join(outcome.errors))
+
+    again = f"$ shakedown compare off on --store {shlex.quote(str(store.root))}"
+    for line in ("", experiment.reminder, again):
+        say(line)
+    sides, file = ComparisonRequest(["off", "on"]), out / "report.html"
+    formats.show(compare.view(sides.compare(store)), output_format)
+    paths = ["--store", os.path.relpath(store.root), "-o", os.path.relpath(file)]
+    command = shlex.join(["shakedown", "report", "off", "on", *paths])
+    page.write(build_report(sides, store, ReportOptions()), file, command)

@@ -1,1 +1,0 @@
-"""`shakedown init`: look at the machine, and write its configuration."""

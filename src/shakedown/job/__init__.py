@@ -1,0 +1,1 @@
+"""One job: its layout, plan and script, and collecting its results. Never imports ReFrame."""

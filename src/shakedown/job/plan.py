@@ -1,0 +1,122 @@
+"""What one job is going to do, saved in its stage directory before the job is submitted."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from shakedown import serialization
+from shakedown.files import write_atomically
+from shakedown.job.spec import Variant
+from shakedown.parsers._patterns import Patterns
+from shakedown.record import Allocation, NodeState, Trial
+from shakedown.serialization import stored_as
+from shakedown.software.stack import Requirements
+
+PLAN_FILE = "plan.json"
+RECORD_FILE = "allocation.json"
+TRIALS_DIRECTORY = "trials"
+FINGERPRINTS_DIRECTORY = "fingerprints"
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The value that a figure must have to pass the sanity check, within an absolute tolerance."""
+
+    value: float
+    tolerance: float = 0
+
+
+@dataclass(frozen=True)
+class Execution:
+    #: The trial's number, from 1; 0 is the warm-up.
+    trial: int
+    #: An index into the plan's variants. Labels are the user's text, so they name no directory.
+    variant: int
+
+    @property
+    def directory(self) -> str:
+        return f"{TRIALS_DIRECTORY}/{self.trial:02}-{self.variant}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    id: str
+    run: str
+    check: str
+    code: str
+    suites: list[str]
+    system: str
+    partition: str
+    environ: str
+    scale: str
+    local: bool
+    variants: list[Variant]
+    trials: int
+    first_trial: int
+    #: Patterns for the figures to keep; empty for all that the parser finds.
+    figures: list[str]
+    #: In place of a parser, for a site's own code.
+    patterns: Patterns | None
+    test: str
+    #: Why the job cannot run here; empty if it can.
+    skip_reason: Annotated[str, stored_as("obstacle")] = ""
+    #: 0 if there is no job even for a dry run.
+    nodes: int = 0
+    ranks: int = 0
+    threads: int = 0
+    #: The nodes that the job is pinned to; empty for any.
+    nodelist: str = ""
+    #: The nodes that it could have had, as far as the scheduler tells, and those that are down.
+    usable_nodes: int = 0
+    usable_nodelist: str = ""
+    unusable_nodelist: str = ""
+    trial_seconds: int = 0
+    wall_time: Annotated[int, stored_as("job_seconds")] = 0
+    expected_values: Annotated[dict[str, Expected], stored_as("answers")] = field(
+        default_factory=dict
+    )
+    #: For the fingerprint, beside what the nodes report.
+    facts: dict[str, str] = field(default_factory=dict)
+    #: The Spack lock file that describes the executable.
+    lock: str = ""
+    requirements: Annotated[Requirements, stored_as("needs")] = field(default_factory=Requirements)
+    #: Why a share of the partition came out smaller than usual, if it did.
+    size_warning: Annotated[str, stored_as("remark")] = ""
+
+    def executions(self) -> Iterator[Execution]:
+        """A warm-up round, then one round for each trial, each with every variant once.
+
+        Every other round runs backwards, which cancels a steady change in speed. The order also
+        rotates, so that each variant takes each position equally often.
+        """
+        order = list(range(len(self.variants)))
+        yield from (Execution(0, variant) for variant in order)
+        for index in range(self.first_trial - 1, self.first_trial - 1 + self.trials):
+            shift = index // 2 % len(order)
+            rotated = order[shift:] + order[:shift]
+            yield from (Execution(index + 1, v) for v in (rotated[::-1] if index % 2 else rotated))
+
+    def record(self, nodelist: str, trials: list[Trial], states: list[NodeState]) -> Allocation:
+        return Allocation(
+            id=self.id,
+            run=self.run,
+            system=self.system,
+            partition=self.partition,
+            environ=self.environ,
+            code=self.code,
+            test=self.test,
+            nodes=self.nodes,
+            nodelist=nodelist,
+            interleaved=len(self.variants) > 1,
+            trials=trials,
+            states=states,
+        )
+
+    def save(self, stage: Path) -> None:
+        write_atomically(stage / PLAN_FILE, json.dumps(serialization.dump(self), indent=1).encode())
+
+    @classmethod
+    def load(cls, stage: Path) -> "Plan":
+        return serialization.load(cls, json.loads((stage / PLAN_FILE).read_bytes()), "plan")

@@ -1,0 +1,81 @@
+"""Filling in a job's plan step by step, and staging its input files."""
+
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+from shakedown.errors import CannotRun
+from shakedown.job.experiment import Experiment
+from shakedown.job.layout import Layout, NodePool, Scale
+from shakedown.job.plan import Expected, Plan
+from shakedown.nodelists import fold
+from shakedown.software.locate import Executable
+from shakedown.software.stack import Requirements
+
+_FINGERPRINT_SECONDS = _START_SECONDS = 120
+
+
+def with_executable(
+    plan: Plan, experiment: Experiment, executable: Executable, requirements: Requirements
+) -> Plan:
+    if not (skip_reason := executable.missing):
+        try:
+            experiment.verify_executable()
+        except CannotRun as reason:
+            skip_reason = str(reason)
+    return replace(
+        plan,
+        skip_reason=skip_reason,
+        facts=executable.facts,
+        lock=executable.lock,
+        requirements=requirements,
+    )
+
+
+def with_size(plan: Plan, experiment: Experiment, layout: Layout, pool: NodePool) -> Plan:
+    context, trial_seconds = experiment.context, experiment.trial_time_limit(layout)
+    # Room for the fingerprint, the warm-up and every trial to run to their own limits.
+    per_variant = _FINGERPRINT_SECONDS + (plan.trials + 1) * trial_seconds
+    wall_time = _START_SECONDS + len(plan.variants) * per_variant
+    return replace(
+        plan,
+        nodes=layout.nodes,
+        ranks=layout.ranks,
+        threads=layout.threads,
+        usable_nodes=pool.usable or 0,
+        usable_nodelist=fold(pool.names),
+        unusable_nodelist=fold(pool.unusable),
+        trial_seconds=trial_seconds,
+        wall_time=min(wall_time, 60 * context.site.max_job_minutes or wall_time),
+        expected_values={
+            name: value if isinstance(value, Expected) else Expected(value)
+            for name, value in experiment.expected_values(layout).items()
+        },
+        size_warning=pool.shortfall(context.partition) if Scale(plan.scale).is_share else "",
+    )
+
+
+def with_site_inputs(plan: Plan, experiment: Experiment, stage: Path) -> Plan:
+    """Links the site's input files into the stage, and adds a checksum of their first 16 MiB."""
+    directory, absent, checksum = experiment.context.input_directory, "", 0
+    for name in experiment.software.site_inputs:
+        if not directory:
+            absent = f"it needs {name}; set 'inputs' in the site's configuration"
+        elif not (directory / name).exists():
+            absent = f"its input {directory / name} is not there"
+        else:
+            (stage / name).symlink_to(directory / name)
+        if (stage / name).is_file():
+            with (stage / name).open("rb") as content:
+                checksum = zlib.crc32(content.read(2**24), checksum)
+    facts = {f"{plan.code}.input_checksum": f"{checksum:08x}"} if checksum else {}
+    return replace(plan, skip_reason=plan.skip_reason or absent, facts=plan.facts | facts)
+
+
+def write_inputs(experiment: Experiment, layout: Layout, stage: Path) -> set[str]:
+    """Returns the names in the stage of the generated inputs and of the site's."""
+    generated = experiment.input_files(layout)
+    for name, text in generated.items():
+        (stage / name).parent.mkdir(parents=True, exist_ok=True)
+        (stage / name).write_text(text)
+    return {Path(name).parts[0] for name in (*generated, *experiment.software.site_inputs)}

@@ -1,0 +1,77 @@
+"""The body of a job script: a line for each execution, which calls the functions in trials.sh."""
+
+import re
+import shlex
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from shakedown.job.experiment import Experiment
+from shakedown.job.layout import Layout
+from shakedown.job.plan import FINGERPRINTS_DIRECTORY, Plan
+
+_SHELL_FILES = ("trials.sh", "fingerprint.sh", "fold.sh")
+
+
+def scratch(index: int = 0) -> str:
+    """Stands, in an argument, for a trial's directory on a file system. The job knows its path."""
+    # No argument can hold a NUL, so users' text is never taken for this.
+    return f"\0scratch{index}\0"
+
+
+def stage_shell_files(stage: Path) -> None:
+    """Compute nodes see the stage directory, but not necessarily Shakedown's installation."""
+    for name in _SHELL_FILES:
+        shutil.copyfile(Path(__file__).with_name(name), stage / name)
+
+
+def job_commands(
+    plan: Plan, experiment: Experiment, launcher: str, inputs: Iterable[str], results: Iterable[str]
+) -> list[str]:
+    """`inputs` are the staged files that each trial sees, and `results` those that it leaves."""
+    layout = Layout(plan.nodes, plan.ranks // plan.nodes, plan.threads)
+    commands, filesystems = experiment.commands(layout), experiment.filesystems()
+
+    def launch(variant: int, words: list[str]) -> str:
+        return " ".join([launcher, *map(_word, plan.variants[variant].prefix + words)]).strip()
+
+    def trial(variant: int) -> str:
+        steps = [launch(variant, command) for command in commands]
+        return steps[0] if len(steps) == 1 else shlex.join(["sh", "-c", " && ".join(steps)])
+
+    lines = [
+        ". ./trials.sh",
+        f"time_limit={plan.trial_seconds}",
+        f"inputs=({shlex.join(sorted(inputs))})",
+        f"results=({shlex.join(results)})",
+    ]
+    for index, filesystem in enumerate(filesystems):
+        lines.append(f"export scratch{index}={_path(filesystem.path)}/shakedown-{plan.id}")
+        lines.append(f'{"shared" if filesystem.shared else "local"}_scratch+=("$scratch{index}")')
+    if not all(filesystem.shared for filesystem in filesystems):
+        lines.append(f'on_every_node() {{ {launcher} "$@"; }}')
+    if before_trial := experiment.before_trial(layout):
+        lines.append(f"before_trial() {{ {' && '.join(before_trial)}; }}")
+
+    place = f"{scratch()}/.." if filesystems else "."
+    probe = ["sh", "../../../fingerprint.sh", plan.code, experiment.context.executable, place]
+    probe.append(str(layout.ranks_per_node))
+    for index in range(len(plan.variants)):
+        lines.append(f"fingerprint {FINGERPRINTS_DIRECTORY}/{index} {launch(index, probe)}")
+    return lines + [f"execute {e.directory} {trial(e.variant)}" for e in plan.executions()]
+
+
+def _word(text: str) -> str:
+    parts = text.split("\0")
+    quoted = (f'"${p}"' if i % 2 else p and shlex.quote(p) for i, p in enumerate(parts))
+    return "".join(quoted) or "''"
+
+
+def _path(text: str) -> str:
+    """Only its variables are expanded. One that is not set gives a path that cannot be made."""
+    parts = re.split(r"\$(\w+|\{\w+\})", text)
+    names = [part.strip("{}") for part in parts]
+    return "".join(
+        f'"${{{names[i]}:-/{names[i]}-is-not-set}}"' if i % 2 else part and shlex.quote(part)
+        for i, part in enumerate(parts)
+    )

@@ -1,0 +1,81 @@
+"""What the runner asks of the checks. It travels in a file, so no text in it needs escaping."""
+
+import json
+import secrets
+import shlex
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from shakedown import serialization
+from shakedown.serialization import stored_as
+from shakedown.testname import TestName
+
+
+def new_run_id() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A patch set, and the words between launcher and executable that switch it on."""
+
+    label: str
+    prefix: list[str]
+
+    @property
+    def command(self) -> str:
+        return shlex.join(self.prefix)
+
+
+@dataclass(frozen=True)
+class SchedulerOptions:
+    account: str = ""
+    queue: str = ""
+    reservation: str = ""
+    nodelist: str = ""
+
+
+@dataclass(frozen=True)
+class JobSpec:
+    """One job, named exactly: a repeat of an earlier one, or the rest of it."""
+
+    partition: str
+    environ: str
+    test: str
+    nodes: int
+    trials: int
+    first_trial: int = 1
+    #: The nodes that it must run on; empty for any.
+    nodelist: str = ""
+
+    @property
+    def key(self) -> tuple[str, str, str, int]:
+        return self.partition, self.environ, self.test, self.nodes
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    run: str = field(default_factory=new_run_id)
+    variants: list[Variant] = field(default_factory=lambda: [Variant("", [])])
+    #: `small` or `production`; empty for the partition's default.
+    setting: str = ""
+    scheduler: Annotated[SchedulerOptions, stored_as("admission")] = SchedulerOptions()
+    #: Whether the user chose the programming environments.
+    every_environ: bool = False
+    #: Whether a dry run asks the scheduler for the usable nodes, as the real run will.
+    counts_usable_nodes: bool = False
+    #: If given, these jobs run and no others.
+    jobs: Annotated[list[JobSpec] | None, stored_as("wanted")] = None
+
+    def jobs_of(self, check: str) -> list[JobSpec]:
+        name = TestName.parse(check)
+        return [job for job in self.jobs or [] if TestName.parse(job.test).extends(name)]
+
+    def save(self, file: Path) -> None:
+        file.write_text(json.dumps(serialization.dump(self), indent=1))
+
+    @classmethod
+    def load(cls, file: Path) -> "RunSpec":
+        return serialization.load(cls, json.loads(file.read_bytes()), str(file))

@@ -1,0 +1,127 @@
+"""The record of one allocation: all that passes from a check to the post-processor.
+
+It is saved as JSON beside the job, and packed into one cell of ReFrame's perflog.
+"""
+
+import base64
+import json
+import math
+import re
+import statistics
+import zlib
+from dataclasses import asdict, dataclass, replace
+from typing import Literal
+
+from shakedown.errors import BadOutput, InputError
+from shakedown.failures import FailureKind
+
+FORMAT = "shakedown-allocation"
+#: Version 1 had no `failure_kind`.
+VERSION = 2
+
+# Base 64 has no delimiter or line break in it, so the cell survives any perflog layout.
+PACKED = re.compile(rf"{FORMAT}:([A-Za-z0-9+/=]*)")
+_MAX_UNPACKED_BYTES = 256 * 2**20
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A figure of merit or, where `better` is `match`, a value for the sanity check."""
+
+    name: str
+    value: float
+    unit: str = ""
+    better: Literal["higher", "lower", "match"] = "match"
+
+    def __post_init__(self) -> None:
+        if not math.isfinite(self.value):
+            raise BadOutput(f"{self.name} is {self.value}")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One execution: its figures or, if it failed, the cause."""
+
+    label: str
+    number: int
+    time: float
+    exit_code: int | None
+    figures: list[Figure]
+    failure: str = ""
+    #: What the launcher said of a throttled network or a failed node.
+    note: str = ""
+    failure_kind: FailureKind | None = None
+
+
+@dataclass(frozen=True)
+class NodeState:
+    """The fingerprint that a group of identical nodes showed under one label."""
+
+    label: str
+    nodelist: str
+    facts: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Allocation:
+    id: str
+    run: str
+    system: str
+    partition: str
+    environ: str
+    code: str
+    test: str
+    nodes: int
+    nodelist: str
+    interleaved: bool
+    trials: list[Trial]
+    states: list[NodeState]
+
+    @property
+    def failures(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.failure]
+
+    def medians(self, label: str) -> list[Figure]:
+        """Each figure's median over the passed trials of a label."""
+        by_name: dict[str, list[Figure]] = {}
+        for figure in (f for trial in self.trials if trial.label == label for f in trial.figures):
+            by_name.setdefault(figure.name, []).append(figure)
+        return [
+            replace(figures[0], value=statistics.median(figure.value for figure in figures))
+            for figures in by_name.values()
+        ]
+
+    def to_json(self) -> bytes:
+        return json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, indent=1).encode()
+
+    def pack(self) -> str:
+        return f"{FORMAT}:{base64.b64encode(zlib.compress(self.to_json())).decode()}"
+
+    @classmethod
+    def from_json(cls, content: bytes | str, origin: str) -> "Allocation":
+        """Raises ValueError if the record is damaged, InputError if it is from a newer format."""
+        from shakedown import serialization  # Here, because most logs hold no record.
+
+        fields = json.loads(content)
+        try:
+            del fields["format"]
+            if (version := fields.pop("version")) > VERSION:
+                raise InputError(
+                    f"{origin}: the record has format version {version} and this Shakedown "
+                    f"reads up to {VERSION}; upgrade Shakedown"
+                )
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"unexpected content: {error}") from error
+        return serialization.load(cls, fields, "record")
+
+    @classmethod
+    def unpack(cls, packed: str, origin: str) -> "Allocation":
+        """The inverse of `pack`, from what `PACKED` captured. Raises as `from_json` does."""
+        stream = zlib.decompressobj()
+        try:
+            content = stream.decompress(base64.b64decode(packed), _MAX_UNPACKED_BYTES)
+        except zlib.error as error:
+            raise ValueError(str(error)) from error
+        if not stream.eof:
+            raise ValueError("it is truncated")
+        return cls.from_json(content, origin)

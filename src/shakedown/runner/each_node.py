@@ -1,0 +1,68 @@
+"""`run --each-node`: the same short job on every node, or on every pair of neighbours."""
+
+import logging
+import secrets
+from dataclasses import replace
+
+from shakedown.errors import InputError
+from shakedown.failures import Failure, FailureKind
+from shakedown.job.collect import unstarted_trial
+from shakedown.job.spec import JobSpec
+from shakedown.nodelists import expand
+from shakedown.postprocess.readers.record import tabulate
+from shakedown.record import Allocation
+from shakedown.runner.mode import Mode
+from shakedown.runner.request import RunRequest
+from shakedown.runner.run import Run
+from shakedown.runner.session import Job
+from shakedown.runner.survey import survey
+
+log = logging.getLogger(__name__)
+
+_TRIALS = 3
+_DOWN = Failure(FailureKind.OTHER, "the node was down or drained")
+
+
+class EachNode(Mode):
+    def adjust(self, request: RunRequest) -> RunRequest:
+        if not {"1", "2"}.issuperset(request.scales):
+            raise InputError("--each-node runs on single nodes and on pairs; give --scale 1 or 2")
+        return replace(request, trials=request.trials or _TRIALS)
+
+    def for_dry_run(self, request: RunRequest) -> RunRequest:
+        live = replace(request, spec=replace(request.spec, counts_usable_nodes=True))
+        return request.only(_on_every_node([job for job in survey(live) if job.plan.nodes]))
+
+    def execute(self, run: Run) -> None:
+        run.round(_on_every_node(run.runnable))
+        down = {job.plan.unusable_nodelist: job for job in run.runnable[::-1]}
+        for nodelist, job in down.items():
+            if nodelist:
+                log.warning("%s: down or drained, and stored as never having reported", nodelist)
+                absent = [_absence(job, node) for node in expand(nodelist)]
+                run.store.put(tabulate(absent))
+                run.outcome.allocations += absent
+
+
+def _on_every_node(jobs: list[Job]) -> list[JobSpec]:
+    return [replace(job.spec, nodelist=group) for job in jobs for group in _groups(job)]
+
+
+def _groups(job: Job) -> list[str]:
+    plan = job.plan
+    if not (names := expand(plan.usable_nodelist)):
+        raise InputError(
+            f"--each-node needs the names of the nodes of {plan.system}:{plan.partition}, which "
+            "only a running Slurm tells; give them with --nodelist"
+        )
+    if plan.nodes == 1:
+        return list(names)
+    # A ring gives each node two partners, which tells a slow node from its partner.
+    ring = zip(names, [*names[1:], names[0]], strict=True)
+    return list(dict.fromkeys(",".join(sorted(pair)) for pair in ring))
+
+
+def _absence(job: Job, node: str) -> Allocation:
+    trials = [unstarted_trial(variant.label, 1, _DOWN) for variant in job.plan.variants]
+    record = job.plan.record(node, trials, states=[])
+    return replace(record, id=secrets.token_hex(6), interleaved=False)

@@ -1,0 +1,81 @@
+"""The options of `shakedown run`, and which of them go together."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from shakedown.errors import InputError
+from shakedown.job.spec import Variant
+from shakedown.text import check_label
+
+_MUTUALLY_EXCLUSIVE = (
+    ("against", "each_node", "duration", "resume"),
+    ("like", "against", "each_node"),
+)
+_ONLY_WITH_AGAINST = ("time_budget", "node_hours", "margin", "alpha", "drift")
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """Besides those of `RunRequest` and `SchedulerOptions`. None or False stands for not given."""
+
+    prefix: Path
+    store: str | None = None
+    label: str | None = None
+    #: Each as `LABEL=PREFIX`.
+    variants: Sequence[str] = ()
+    dry_run: bool = False
+    resume: bool = False
+    like: str | None = None
+    against: str | None = None
+    each_node: bool = False
+    #: In seconds, as is `time_budget`.
+    duration: float | None = None
+    time_budget: float | None = None
+    node_hours: float | None = None
+    #: In per cent, as is `drift`.
+    margin: float | None = None
+    drift: float | None = None
+    alpha: float | None = None
+
+    def __post_init__(self) -> None:
+        for names in _MUTUALLY_EXCLUSIVE:
+            if len(flags := self._given(names)) > 1:
+                raise InputError(f"{flags[0]} and {flags[1]} do not go together; give one")
+        if (flags := self._given(_ONLY_WITH_AGAINST)) and self.against is None:
+            raise InputError(
+                f"{flags[0]} is an option of --against; give that too, or leave it out"
+            )
+        ways = (self.label is not None) + bool(self.variants)
+        if ways > 1 or not (ways or self.dry_run or self.resume):
+            raise InputError(
+                "give either --label LABEL, or --variant LABEL=PREFIX for each patch set"
+            )
+
+    def _given(self, names: Sequence[str]) -> list[str]:
+        values = {f"--{name.replace('_', '-')}": getattr(self, name) for name in names}
+        return [flag for flag, value in values.items() if value is not None and value is not False]
+
+    def patch_sets(self) -> list[Variant]:
+        if self.label is not None:
+            return [Variant(check_label(self.label), [])]
+        return list(map(_parse_variant, self.variants))
+
+
+def _parse_variant(text: str) -> Variant:
+    """From `LABEL=PREFIX`. The prefix is split into words as a shell would, and no more."""
+    label, equals, prefix = text.partition("=")
+    if not equals:
+        raise InputError(f"--variant {text!r} is not LABEL=PREFIX; for no prefix, write {text}=")
+    try:
+        words = shlex.split(prefix)
+    except ValueError as error:
+        raise InputError(f"--variant {text!r}: {error}; fix the prefix's quotes") from error
+    if words and re.match(r"\w+=", words[0]):
+        raise InputError(f"--variant {text!r}: a prefix is a command; write {label}='env {prefix}'")
+    if words and "/" in words[0]:
+        # Trials run in directories of their own, so a relative path would not resolve.
+        words[0] = str(Path(words[0]).expanduser().absolute())
+    return Variant(check_label(label), words)

@@ -1,0 +1,1 @@
+"""A site's configuration, and what `shakedown init` discovers about the machine."""

@@ -1,0 +1,19 @@
+"""Which file system a directory is on."""
+
+import re
+from pathlib import Path
+
+
+def mounted(mounts: Path) -> dict[Path, str]:
+    """The type of the file system at each mount point."""
+    types = {}
+    for line in mounts.read_text(errors="replace").splitlines() if mounts.exists() else []:
+        _, point, kind, *_ = line.split()
+        types[Path(re.sub(r"\\([0-7]{3})", lambda octal: chr(int(octal[1], 8)), point))] = kind
+    return types
+
+
+def filesystem_type(directory: str | Path, mounts: Path = Path("/proc/mounts")) -> str:
+    """The type of the innermost mount that holds the directory, such as `lustre`."""
+    types, path = mounted(mounts), Path(directory).resolve()
+    return next((types[place] for place in (path, *path.parents) if place in types), "unknown")
