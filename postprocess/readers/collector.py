@@ -103,7 +103,7 @@ class Collector:
     def _flush(self) -> None:
         batches = self._batches + ([Batch.of(self._singles)] if self._singles else [])
         self._batches, self._singles, self._waiting = [], [], 0
-        if batches:
+        if any(batch.cases.num_rows for batch in batches):
             self._keep(*tabulate(Batch.join(batches), self._by_path, self.warn, self.options.brief))
 
     def _by_path(self, origin: int) -> naming.Identity:

@@ -1,10 +1,10 @@
 import reframe as rfm
 
-from shakedown.harness import Benchmark, Layout, Program, variable
+from shakedown.harness import Layout, Program, Threaded, variable
 
 
 @rfm.simple_test
-class SpecOmp(Benchmark, pin_prefix=True):
+class SpecOmp(Threaded, pin_prefix=True):
     """The 14 applications of SPEC OMP2012, as the site has built them with each compiler."""
 
     code = "spec-omp"
@@ -12,16 +12,11 @@ class SpecOmp(Benchmark, pin_prefix=True):
     suites = ("olcf", "acceptance")
     figures = ("[0-9][0-9][0-9].*",)
     every_environ = True
-    max_nodes = 1
-    max_ranks_per_node = 1
     trial_seconds = 4 * 3600
     env_vars = {"OMP_PROC_BIND": "true"}  # noqa: RUF012
 
     #: SPEC's configuration file; by default, the environment's name and `.cfg`.
     config = variable(str, value="", loggable=False)
-
-    def place(self, nodes: int) -> Layout:
-        return Layout(nodes, 1, self.context.cores)
 
     def settings(self, layout: Layout) -> dict[str, str]:
         config = self.config or f"{self.context.toolchain.name}.cfg"

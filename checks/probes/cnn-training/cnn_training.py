@@ -2,26 +2,21 @@ import subprocess
 
 import reframe as rfm
 
-from shakedown.harness import Benchmark, CannotRun, Expected, Layout, Program, setting
+from shakedown.harness import CannotRun, Expected, Layout, Program, Threaded, setting
 
 
 @rfm.simple_test
-class CnnTraining(Benchmark, pin_prefix=True):
+class CnnTraining(Threaded, pin_prefix=True):
     """Keras on all of a node's cores: on MNIST if the site has it, else on generated images."""
 
     code = "cnn-training"
     software = Program(["python3"])
     suites = ("llsc",)
-    max_nodes = 1
-    max_ranks_per_node = 1
     env_vars = {"CUDA_VISIBLE_DEVICES": "-1"}  # noqa: RUF012
     trial_seconds = 600
 
     images = setting(small=2000, production=50_000)
     epochs = setting(small=2, production=3)
-
-    def place(self, nodes: int) -> Layout:
-        return Layout(nodes, 1, self.context.cores)
 
     def verify_executable(self) -> None:
         # Found, not imported, which takes seconds.

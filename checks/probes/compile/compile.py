@@ -1,6 +1,6 @@
 import reframe as rfm
 
-from shakedown.harness import Benchmark, Layout, Program, setting
+from shakedown.harness import Layout, Program, Threaded, setting
 
 HEADERS = "".join(f"#include <{name}.h>\n" for name in ("math", "stdio", "stdlib", "string"))
 
@@ -32,7 +32,7 @@ program: $(patsubst sources/%.c,%.o,$(wildcard sources/*.c))
 
 
 @rfm.simple_test
-class Compile(Benchmark, pin_prefix=True):
+class Compile(Threaded, pin_prefix=True):
     """A parallel build of many small C files: starting processes and opening headers."""
 
     code = "compile"
@@ -42,13 +42,8 @@ class Compile(Benchmark, pin_prefix=True):
     every_environ = True
     # A Cray's compute nodes have no compiler; the node that runs the job script has.
     launched = False
-    max_nodes = 1
-    max_ranks_per_node = 1
 
     files = setting(small=40, production=1000)
-
-    def place(self, nodes: int) -> Layout:
-        return Layout(nodes, 1, self.context.cores)
 
     def verify_executable(self) -> None:
         self.context.toolchain.which([self.context.toolchain.cc])

@@ -1,12 +1,20 @@
 import reframe as rfm
 
-from shakedown.harness import Benchmark, FileSystem, Layout, OnFileSystem, Program, scratch, setting
+from shakedown.harness import (
+    FileSystem,
+    Layout,
+    OnFileSystem,
+    Program,
+    SingleProcess,
+    scratch,
+    setting,
+)
 
 FILES = 4
 
 
 @rfm.simple_test
-class Stage(OnFileSystem, Benchmark, pin_prefix=True):
+class Stage(OnFileSystem, SingleProcess, pin_prefix=True):
     """Stage-in from a partition's first file system to each of its others, and stage-out again.
 
     With no other, it stages to the node's temporary directory.
@@ -15,8 +23,6 @@ class Stage(OnFileSystem, Benchmark, pin_prefix=True):
     code = "stage"
     software = Program(["dd"])
     suites = ("lanl", "acceptance")
-    max_nodes = 1
-    max_ranks_per_node = 1
 
     #: The size of each of the four files.
     mebibytes = setting(small=8, production=512)

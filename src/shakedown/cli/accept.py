@@ -15,6 +15,7 @@ from shakedown.cli.analysis_options import (
 from shakedown.cli.options import (
     all_option,
     filter_options,
+    flag,
     label_from_option,
     options,
     output_option,
@@ -38,8 +39,8 @@ _source_options = options(
     filter_options,
     store_option,
 )
-partial_option = click.option(
-    "--partial", is_flag=True, help="Take a criterion that matches nothing as not measured yet."
+partial_option = flag(
+    "--partial", help="Take a criterion that matches nothing as not measured yet."
 )
 
 
@@ -52,7 +53,7 @@ def _load(given: dict[str, Any]) -> "Results":
 
 @click.command(cls=AnalysisCommand)
 @output_option("The file to write.", required=True)
-@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@flag("--force", help="Replace the file if it exists.")
 @click.option(
     "--format",
     "kind",

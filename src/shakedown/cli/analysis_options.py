@@ -8,10 +8,10 @@ import click
 from shakedown.cli.options import (
     FILTERS,
     Command,
-    comma_list,
     filter_options,
     format_option,
     label_from_option,
+    list_option,
     options,
     percent,
 )
@@ -60,10 +60,8 @@ comparison_options = options(
     ),
     click.option("--split-at", metavar="TIME", help="Compare what ran before TIME with the rest."),
     label_from_option,
-    click.option(
+    list_option(
         "--across",
-        multiple=True,
-        callback=comma_list,
         metavar="COLUMNS",
         help="Compare one site, system, partition or environ with another.",
     ),

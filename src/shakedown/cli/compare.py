@@ -7,7 +7,7 @@ from shakedown.cli.analysis_options import (
     comparison_request,
     every_format_option,
 )
-from shakedown.cli.options import all_option, sources_argument, store_option
+from shakedown.cli.options import all_option, flag, sources_argument, store_option
 from shakedown.cli.printing import show
 from shakedown.cli.startup import AnalysisCommand
 
@@ -15,9 +15,9 @@ from shakedown.cli.startup import AnalysisCommand
 @click.command(cls=AnalysisCommand)
 @sources_argument
 @comparison_options
-@click.option("--strict", is_flag=True, help="Fail on an inconclusive series too.")
+@flag("--strict", help="Fail on an inconclusive series too.")
 @all_option
-@click.option("--spread", is_flag=True, help="Also show each side's min, median, max and sd.")
+@flag("--spread", help="Also show each side's min, median, max and sd.")
 @every_format_option
 @store_option
 def compare(

@@ -2,20 +2,19 @@ from pathlib import Path
 
 import click
 
-from shakedown.cli.options import format_option
+from shakedown.cli.options import DIRECTORY, flag, format_option
 
 
 @click.command()
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path, resolve_path=True),
+    type=DIRECTORY,
     default="shakedown-demo",
     help="Where to leave the store, the report and the jobs' files. Default: ./shakedown-demo.",
 )
 @click.option("--trials", type=click.IntRange(min=1), help="Trials on each side. Default: 10.")
-@click.option(
+@flag(
     "--install",
-    is_flag=True,
     help="First install LAMMPS, NWChem and MPI if they are missing, from Debian or conda-forge.",
 )
 @format_option()

@@ -10,7 +10,7 @@ from shakedown.cli.analysis_options import (
     margin_option,
     rules,
 )
-from shakedown.cli.options import all_option, filter_options, store_option
+from shakedown.cli.options import all_option, filter_options, flag, store_option
 from shakedown.cli.printing import show
 from shakedown.cli.startup import AnalysisCommand
 from shakedown.errors import InputError
@@ -23,7 +23,7 @@ from shakedown.text import count
 @margin_option()
 @better_option
 @click.option("--since", metavar="TIME", help="Raise no alarm for a loss before TIME.")
-@click.option("--strict", is_flag=True, help="Also fail on one run outside the control limits.")
+@flag("--strict", help="Also fail on one run outside the control limits.")
 @click.option("--acknowledge", metavar="REASON", help="Accept the new losses that are shown.")
 @click.option("--event", type=int, metavar="N", help="Acknowledge only the losses of this event.")
 @filter_options

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from shakedown.cli.options import format_option
+from shakedown.cli.options import FILE, flag, format_option
 from shakedown.cli.printing import print_json
 from shakedown.errors import InputError
 from shakedown.text import count, printable
@@ -13,10 +13,10 @@ from shakedown.text import count, printable
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="The file to write. Default: ~/.config/shakedown/site.py, which is found without -C.",
 )
-@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@flag("--force", help="Replace the file if it exists.")
 @format_option()
 def init(output: Path | None, force: bool, output_format: str) -> None:
     """Look at this machine and write its configuration."""
@@ -46,7 +46,7 @@ def init(output: Path | None, force: bool, output_format: str) -> None:
             f"  {system['name']}:{partition['name']}: {count(site['nodes'], 'node')} of {cores}; "
             + ", ".join([*traits, *site.get("filesystems", {})])
         )
-    flag = f" -C {shlex.quote(str(file))}" if output else ""
+    config = f" -C {shlex.quote(str(file))}" if output else ""
     lines += [f"Note: {note}" for note in notes]
-    lines.append(f"Next: shakedown list{flag}, then shakedown run{flag} --label before")
+    lines.append(f"Next: shakedown list{config}, then shakedown run{config} --label before")
     click.echo("\n".join(map(printable, lines)))

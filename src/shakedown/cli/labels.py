@@ -1,4 +1,4 @@
-"""The commands that look after the store: `import` and `labels`."""
+"""The commands that maintain the store: `import` and `labels`."""
 
 from pathlib import Path
 from typing import Any

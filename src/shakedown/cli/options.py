@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,19 @@ from shakedown.nodelists import fold
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 FILTERS = ("site", "system", "partition", "environ", "code", "test", "nodes", "metric")
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+DIRECTORY = click.Path(file_okay=False, path_type=Path, resolve_path=True)
+
+
+def comma_list(_context: click.Context, _option: click.Parameter, given: Any) -> list[str]:
+    return [item.strip() for text in given for item in text.split(",")]
+
+
+flag = partial(click.option, is_flag=True)
+#: It can be repeated, and each value can hold several, separated by commas.
+list_option = partial(click.option, multiple=True, callback=comma_list)
 
 store_option = click.option(
     "--store",
@@ -44,22 +58,17 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def filter_option(column: str) -> Callable[[Command], Command]:
-    return click.option(
-        f"--{column}",
-        multiple=True,
-        metavar="PATTERN",
-        help=f"Keep the rows whose {column} matches.",
-    )
+    text = f"Keep the rows whose {column} matches."
+    return click.option(f"--{column}", multiple=True, metavar="PATTERN", help=text)
 
 
 filter_options = options(*map(filter_option, FILTERS))
 sources_argument = click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-all_option = click.option("--all", "show_all", is_flag=True, help="Show all rows.")
+all_option = flag("--all", "show_all", help="Show all rows.")
 
 
 def output_option(text: str, required: bool = False) -> Callable[[Command], Command]:
-    file = click.Path(dir_okay=False, path_type=Path)
-    return click.option("-o", "--output", type=file, required=required, help=text)
+    return click.option("-o", "--output", type=FILE, required=required, help=text)
 
 
 def parse_percent(text: str) -> float:
@@ -76,60 +85,37 @@ def percent(_context: click.Context, _option: click.Parameter, text: str | None)
     return None if text is None else parse_percent(text)
 
 
-def comma_list(
-    _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
-) -> list[str]:
-    return [item.strip() for text in given for item in text.split(",")]
-
-
 def node_list(_context: click.Context, _option: click.Parameter, text: str) -> str:
     if not re.fullmatch(r"[\w.,\[\]-]*", text):
         raise click.BadParameter(f"{text!r} is not a list of nodes; write it as n[1-4],n7")
     return text and fold([text])
 
 
-def _absolute(
-    _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
-) -> list[str]:
+def _absolute(_context: click.Context, _option: click.Parameter, given: Any) -> list[str]:
     """So that `run --resume` finds them from any directory. A leading colon is ReFrame's."""
     return [text if text.startswith(":") else str(Path(text).absolute()) for text in given]
 
 
-def selection_options(command: Command) -> Command:
-    """Which checks, on which system."""
-    return options(
-        click.option(
-            "--system", metavar="NAME", help="SYSTEM or SYSTEM:PARTITION. Default: detect."
-        ),
-        click.option(
-            "-C",
-            "--config-file",
-            "configs",
-            multiple=True,
-            metavar="FILE",
-            callback=_absolute,
-            help="A ReFrame configuration. Default: the one that `init` wrote, else this machine.",
-        ),
-        click.option(
-            "--checks",
-            multiple=True,
-            envvar="SHAKEDOWN_CHECKS",
-            type=click.Path(exists=True, resolve_path=True),
-            help="A file or directory of the site's own checks. Default: $SHAKEDOWN_CHECKS.",
-        ),
-        click.option(
-            "--suite",
-            "suites",
-            multiple=True,
-            callback=comma_list,
-            help="Suites, separated by commas.",
-        ),
-        click.option(
-            "--code",
-            "codes",
-            multiple=True,
-            callback=comma_list,
-            help="Codes, separated by commas.",
-        ),
-        click.argument("reframe_options", nargs=-1, metavar="[-- REFRAME OPTIONS]"),
-    )(command)
+#: Which checks, on which system.
+selection_options = options(
+    click.option("--system", metavar="NAME", help="SYSTEM or SYSTEM:PARTITION. Default: detect."),
+    click.option(
+        "-C",
+        "--config-file",
+        "configs",
+        multiple=True,
+        metavar="FILE",
+        callback=_absolute,
+        help="A ReFrame configuration. Default: the one that `init` wrote, else this machine.",
+    ),
+    click.option(
+        "--checks",
+        multiple=True,
+        envvar="SHAKEDOWN_CHECKS",
+        type=click.Path(exists=True, resolve_path=True),
+        help="A file or directory of the site's own checks. Default: $SHAKEDOWN_CHECKS.",
+    ),
+    list_option("--suite", "suites", help="Suites, separated by commas."),
+    list_option("--code", "codes", help="Codes, separated by commas."),
+    click.argument("reframe_options", nargs=-1, metavar="[-- REFRAME OPTIONS]"),
+)

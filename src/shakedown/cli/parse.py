@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from shakedown import parsers
-from shakedown.cli.options import format_option
+from shakedown.cli.options import EXISTING_FILE, format_option
 from shakedown.cli.printing import show
 from shakedown.errors import BadOutput
 from shakedown.parsers._reading import Reading
@@ -20,7 +20,7 @@ from shakedown.postprocess.views.view import Column, Table, View
     nargs=-1,
     required=True,
     metavar="FILE...",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=EXISTING_FILE,
 )
 @format_option()
 def parse(code: str, files: tuple[Path, ...], output_format: str) -> int:

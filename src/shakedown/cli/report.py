@@ -8,7 +8,7 @@ import click
 from shakedown.cli.accept import partial_option
 from shakedown.cli.analysis_options import comparison_options, comparison_request
 from shakedown.cli.impact import workload_options
-from shakedown.cli.options import output_option, sources_argument, store_option
+from shakedown.cli.options import flag, output_option, sources_argument, store_option
 from shakedown.cli.startup import AnalysisCommand
 from shakedown.files import check_output
 
@@ -32,7 +32,7 @@ from shakedown.files import check_output
 @partial_option
 @workload_options
 @comparison_options
-@click.option("--strict", is_flag=True, help="Count an inconclusive series as a finding.")
+@flag("--strict", help="Count an inconclusive series as a finding.")
 @store_option
 def report(
     sources: tuple[str, ...], output: Path, figures: Path | None, kinds: Any, **given: Any

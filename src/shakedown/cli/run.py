@@ -1,7 +1,6 @@
 import math
 import re
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import click
@@ -9,8 +8,10 @@ import pytimeparse2
 
 from shakedown.cli.analysis_options import rule_options
 from shakedown.cli.options import (
-    comma_list,
+    DIRECTORY,
+    flag,
     format_option,
+    list_option,
     node_list,
     selection_options,
     store_option,
@@ -37,7 +38,7 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
 
 
 @click.command()
-@click.option("--label", help="The name of the machine's present patch set.")
+@click.option("--label", help="The name of the machine's current patch set.")
 @click.option(
     "--variant",
     "variants",
@@ -47,11 +48,9 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     "interleave them in each allocation.",
 )
 @selection_options
-@click.option(
+@list_option(
     "--scale",
     "scales",
-    multiple=True,
-    callback=comma_list,
     metavar="SIZES",
     help="Node counts and shares of the partition, such as 1,2,10%,100%. Default: 1.",
 )
@@ -75,24 +74,20 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     "--node-hours", type=click.FloatRange(min=0), metavar="N", help="The budget of --against."
 )
 @rule_options
-@click.option(
-    "--each-node",
-    is_flag=True,
-    help="Run on every node; at --scale 2, on every pair of neighbours.",
-)
-@click.option("--together", is_flag=True, help="Let jobs on different nodes run at the same time.")
+@flag("--each-node", help="Run on every node; at --scale 2, on every pair of neighbours.")
+@flag("--together", help="Let jobs on different nodes run at the same time.")
 @click.option(
     "--duration", callback=_seconds, metavar="TIME", help="Keep the machine loaded for this long."
 )
-@click.option("--resume", is_flag=True, help="Finish the last run under the prefix.")
+@flag("--resume", help="Finish the last run under the prefix.")
 @click.option("--account", default="", callback=_one_line, help="The account to charge.")
 @click.option("--queue", default="", callback=_one_line, help="The scheduler's queue or partition.")
 @click.option("--reservation", default="", callback=_one_line, help="The reservation to run in.")
 @click.option("--nodelist", default="", callback=node_list, help="Use only these: n[1-4],n7.")
-@click.option("--dry-run", is_flag=True, help="Print the plan and write the job scripts only.")
+@flag("--dry-run", help="Print the plan and write the job scripts only.")
 @click.option(
     "--prefix",
-    type=click.Path(file_okay=False, path_type=Path, resolve_path=True),
+    type=DIRECTORY,
     default="shakedown-work",
     help="Where jobs run; the compute nodes must see it. Default: ./shakedown-work.",
 )

@@ -3,15 +3,16 @@
 import json
 from collections import Counter
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from shakedown.cli.options import (
+    EXISTING_FILE,
     FILTERS,
     comma_list,
     filter_option,
+    flag,
     format_option,
     label_from_option,
     options,
@@ -44,17 +45,11 @@ include_option = click.option(
     help="Also share the kernel, mitigation and package versions with the Spack lock files; "
     "failures' causes in full; the nodes' real names.",
 )
-dry_run_option = click.option(
-    "--dry-run", is_flag=True, help="Print what would leave, a JSON document a line, and stop."
-)
+dry_run_option = flag("--dry-run", help="Only print what would be shared, as JSON lines.")
 _server_options = options(
     click.option("--url", envvar="SHAKEDOWN_URL", help="The server. Default: $SHAKEDOWN_URL."),
     click.option("--index", default="shakedown", show_default=True, help="The index."),
-    click.option(
-        "--ca-file",
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="The certificate that signs the server's.",
-    ),
+    click.option("--ca-file", type=EXISTING_FILE, help="The CA certificate to trust."),
 )
 
 
@@ -75,7 +70,7 @@ def show_documents(leaving: "Outgoing") -> None:
         kinds[document["kind"]] += 1
         print(json.dumps({"_id": name, **document}))
     tally = some(count(number, kind) for kind, number in kinds.items())
-    say(f"Dry run: {tally} would leave as the site {leaving.site}.")
+    say(f"Dry run: {tally} would be shared as the site {leaving.site}.")
 
 
 def _server(given: dict[str, Any]) -> Any:
@@ -101,7 +96,7 @@ def _server(given: dict[str, Any]) -> Any:
 def push(
     sources: tuple[str, ...], site: str, dry_run: bool, output_format: str, **given: Any
 ) -> None:
-    """Publish results in Elasticsearch, less what is private.
+    """Publish results in Elasticsearch, without private details.
 
     Secrets come from SHAKEDOWN_API_KEY, or SHAKEDOWN_USER and SHAKEDOWN_PASSWORD, and from
     SHAKEDOWN_HEADERS. Add _FILE to any of those names to give a file. Exits 0 only if everything

@@ -2,13 +2,13 @@ from typing import Any
 
 import click
 
-from shakedown.cli.options import format_option, selection_options
+from shakedown.cli.options import flag, format_option, selection_options
 from shakedown.cli.printing import show
 
 
 @click.command()
 @selection_options
-@click.option("--concretize-only", is_flag=True, help="Solve the environment; install nothing.")
+@flag("--concretize-only", help="Solve the environment; install nothing.")
 @format_option()
 def stack(concretize_only: bool, output_format: str, **selection: Any) -> None:
     """Build the checks' software once, with Spack or from source.

@@ -3,7 +3,7 @@
 from reframe.core.builtins import parameter, run_after, variable
 
 from shakedown.errors import CannotRun
-from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.benchmark import Benchmark, SingleProcess, Threaded
 from shakedown.harness.dd import ByteCopy
 from shakedown.harness.linpack import Linpack
 from shakedown.harness.setting import Setting, setting
@@ -25,6 +25,8 @@ __all__ = [
     "OnFileSystem",
     "Program",
     "Setting",
+    "SingleProcess",
+    "Threaded",
     "grid",
     "largest_divisor",
     "parameter",

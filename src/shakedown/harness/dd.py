@@ -2,12 +2,12 @@
 
 from typing import ClassVar
 
-from shakedown.harness.benchmark import Benchmark
+from shakedown.harness.benchmark import SingleProcess
 from shakedown.job.layout import Layout
 from shakedown.software.program import Program
 
 
-class ByteCopy(Benchmark):
+class ByteCopy(SingleProcess):
     """A probe adds `size`, the bytes to copy in a trial."""
 
     #: Where the bytes go.
@@ -15,8 +15,6 @@ class ByteCopy(Benchmark):
 
     software = Program(["dd"])
     figures = ("rate",)
-    max_nodes = 1
-    max_ranks_per_node = 1
     # dd translates its report.
     env_vars = {"LC_ALL": "C"}  # noqa: RUF012
 
