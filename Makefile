@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
-# These may share the machine. The others measure real programs, so they run one at a time.
+# The tests start Python some 200 times, and each start would compile Shakedown again.
+unexport PYTHONDONTWRITEBYTECODE
+# Of the tests marked `programs`, these may share the machine. The others run one at a time.
 UNTIMED := tests/sharing $(patsubst %,tests/runs/test_%.py,slurm templates selection own_code demo) \
-	tests/postprocess tests/harness tests/test_package.py
+	tests/postprocess
 
 .PHONY: demo quick test lint typecheck lock
 

@@ -14,14 +14,19 @@ from measuring import SHAKEDOWN
 CHECKS = 50
 OURS = f"""
 import reframe as rfm
-from shakedown.site_check import Metric
-from shakedown.site_check import SiteCheck
+from shakedown.site_check import Metric, SiteCheck
 
 @rfm.simple_test
 class Trivial(SiteCheck):
     case = parameter(range({CHECKS}))
-    code, command, right, launched = "trivial", "echo took 1", "took", False
+    code, command, right = "trivial", "echo took 1", "took"
     metrics = {{"time": Metric(r"took (\\S+)", "s", "lower")}}
+"""
+#: This machine without MPI's launcher, which ReFrame's side does not pay for either.
+SITE = """
+from shakedown.config.generic import site_configuration
+
+site_configuration["systems"][0]["partitions"][0]["launcher"] = "local"
 """
 THEIRS = f"""
 import reframe as rfm, reframe.utility.sanity as sn
@@ -45,6 +50,7 @@ class Trivial(rfm.RunOnlyRegressionTest):
 def seconds(source: str, *command: object) -> float:
     with tempfile.TemporaryDirectory() as directory:
         Path(directory, "trivial.py").write_text(source)
+        Path(directory, "site.py").write_text(SITE)
         start = time.monotonic()
         subprocess.run(list(map(str, command)), cwd=directory, check=True, capture_output=True)
         return time.monotonic() - start
@@ -52,7 +58,7 @@ def seconds(source: str, *command: object) -> float:
 
 if __name__ == "__main__":
     run = ["run", "--label=x", "--store=store", "--checks=trivial.py", "--code=trivial"]
-    ours = seconds(OURS, SHAKEDOWN, *run)
+    ours = seconds(OURS, SHAKEDOWN, *run, "--config-file=site.py")
     reframe = [Path(sys.executable).with_name("reframe"), "-c", "trivial.py", "-r", "--repeat=10"]
     print(f"shakedown run: {ours:.1f} s")
     for policy in ("async", "serial"):

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 import shakedown
-from shakedown.postprocess.analysis.compare import adaptive as doubt
+from shakedown.postprocess.analysis.compare import adaptive
 from shakedown.postprocess.analysis.compare.comparison import compare_results
 from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.readers.tidy import read_frame
-from shakedown.runner.adaptive import MOST_TRIALS
+from shakedown.runner.adaptive import MAX_TRIALS
 
 SERIES, TRIALS, LOSERS, LOSS = 200, 10, 10, 0.10
 LABELS = ("before", "after")
@@ -63,33 +63,33 @@ def in_pairs(machine: Machine) -> pd.DataFrame:
 def against(machine: Machine) -> tuple[pd.DataFrame, pd.DataFrame, float]:
     """Ten fixed trials, and what `run --against` takes of the same stream, with its rounds."""
     before = rows("before", 0, machine.times("before", TRIALS))
-    stream = machine.times("after", MOST_TRIALS)
-    taken, rounds = np.full(SERIES, doubt.FIRST_TRIALS), np.ones(SERIES)
+    stream = machine.times("after", MAX_TRIALS)
+    taken, rounds = np.full(SERIES, adaptive.FIRST_TRIALS), np.ones(SERIES)
     while True:
-        seen = np.where(np.arange(MOST_TRIALS) < taken[:, None], stream, np.nan)
+        seen = np.where(np.arange(MAX_TRIALS) < taken[:, None], stream, np.nan)
         table = pd.concat([before, rows("after", 1, seen)])
-        look = compare_results(read_frame(table, "t"), None, doubt.interim(Rules()))
-        still = doubt.worth_more_trials(look)["test"].astype(str).to_numpy(int)
-        if not len(still := still[taken[still] < MOST_TRIALS]):
+        look = compare_results(read_frame(table, "t"), None, adaptive.interim_rules(Rules()))
+        still = adaptive.worth_more_trials(look)["test"].astype(str).to_numpy(int)
+        if not len(still := still[taken[still] < MAX_TRIALS]):
             return pd.concat([before, rows("after", 1, stream[:, :TRIALS])]), table, rounds.mean()
-        taken[still] = np.minimum(2 * taken[still], MOST_TRIALS)
+        taken[still] = np.minimum(2 * taken[still], MAX_TRIALS)
         rounds[still] += 1
 
 
 def score(table: pd.DataFrame, machine: Machine, rule: str = "auto") -> dict[str, float]:
-    found = shakedown.compare(table, method="auto" if rule == "auto" else "welch")
-    truth = machine.truth[found["test"].astype(int)]
+    verdicts = shakedown.compare(table, method="auto" if rule == "auto" else "welch")
+    truth = machine.truth[verdicts["test"].astype(int)]
     alarm = {
-        "auto": found["verdict"] == "regressed",
-        "means differ by 5%": found["change_pct"] >= 5,
-        "Welch at 0.05": (found["p_value"] < 0.05) & (found["ratio"] < 1),
+        "auto": verdicts["verdict"] == "regressed",
+        "means differ by 5%": verdicts["change_pct"] >= 5,
+        "Welch at 0.05": (verdicts["p_value"] < 0.05) & (verdicts["ratio"] < 1),
     }[rule]
-    lost, clear = truth < 1, found["verdict"].isin(["cleared", "minor"])
+    lost, clear = truth < 1, verdicts["verdict"].isin(["cleared", "minor"])
     if lost.any():
         figures = {"found %": 100 * alarm[lost].mean(), "passed %": 100 * clear[lost].mean()}
     else:
         figures = {"false alarms": alarm.sum(), "cleared %": 100 * clear.mean()}
-    covered = (found["ratio_low"] <= truth) & (truth <= found["ratio_high"])
+    covered = (verdicts["ratio_low"] <= truth) & (truth <= verdicts["ratio_high"])
     figures |= {
         "covered %": 100 * covered.mean(),
         "trials": (table["label"] == "after").sum() / SERIES,
@@ -107,11 +107,11 @@ def main(comparisons: int) -> None:
         scores["one run of ten"].append(score(table, machine))
         scores["five runs of two"].append(score(in_runs(5)(machine), machine))
         scores["ten pairs"].append(score(in_pairs(machine), machine))
-        for name, each in (("all", machine), ("quiet", Machine(rng, losers, noisiest=0.03))):
-            fixed, sequential, rounds = against(each)
-            scores[f"{name}: ten fixed"].append(score(fixed, each))
-            scores[f"{name}: --against"].append(score(sequential, each) | {"jobs": rounds})
-    means = pd.DataFrame({name: pd.DataFrame(own).mean() for name, own in scores.items()}).T
+        for name, simulated in (("all", machine), ("quiet", Machine(rng, losers, noisiest=0.03))):
+            fixed, sequential, rounds = against(simulated)
+            scores[f"{name}: ten fixed"].append(score(fixed, simulated))
+            scores[f"{name}: --against"].append(score(sequential, simulated) | {"jobs": rounds})
+    means = pd.DataFrame({name: pd.DataFrame(results).mean() for name, results in scores.items()}).T
     order = ["false alarms", "cleared %", "found %", "passed %", "covered %", "trials", "jobs"]
     print(means[order].round(2).to_string(na_rep=""))
 

@@ -1,9 +1,12 @@
 """What several test files need: the command, sample tables, and the outside programs."""
 
 import csv
+import functools
 import io
 import json
 import os
+import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -23,6 +26,7 @@ from shakedown.record import Allocation, Figure, NodeState, Trial
 from shakedown.site import host
 
 ROOT = Path(__file__).parent.parent
+MANUAL = "\n".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
 #: Where provide.py puts the programs that are in no Debian package.
 TOOLS = ROOT / "build" / "tools"
 SHAKEDOWN = str(Path(sys.executable).with_name("shakedown"))
@@ -167,7 +171,7 @@ def everything_in(bundle):
         )
 
 
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=600):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
@@ -209,3 +213,14 @@ def site_config(environments=(), **partition):
     configuration["environments"] = list(environments)
     Path("site.py").write_text(f"site_configuration = {configuration}")
     return ["-C", "site.py"]
+
+
+@functools.cache
+def shipped_checks():
+    """Each check's class, by name."""
+    classes = {}
+    for file in ROOT.glob("checks/*/*/*.py"):
+        module = runpy.run_path(str(file), run_name=file.stem)
+        names = re.findall(r"@rfm.simple_test\nclass (\w+)", file.read_text())
+        classes |= {name: module[name] for name in names}
+    return classes

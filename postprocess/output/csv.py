@@ -23,7 +23,7 @@ def _stacked(view: View) -> pd.DataFrame:
     ]
     if not records:
         return pd.DataFrame(columns=["table"])
-    return pd.DataFrame(records).convert_dtypes(convert_string=False)
+    return pd.DataFrame(records).convert_dtypes()
 
 
 def _value(column: Column, cell: Any) -> Any:

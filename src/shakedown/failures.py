@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 
-class FailureKind(str, Enum):
+class FailureKind(Enum):
     """The values are stored with each failed trial: never change one."""
 
     NODE_FAILURE = "node failure"
@@ -50,6 +50,6 @@ def category(kind: FailureKind | None, exit_code: int | None, cause: str) -> str
     """The heading under which a failure is counted: its cause, less what varies between jobs."""
     if kind is FailureKind.EXIT_CODE and exit_code is not None:
         return describe_exit(exit_code)
-    if kind in (None, FailureKind.EXIT_CODE, FailureKind.OTHER):
+    if kind is None or kind in (FailureKind.EXIT_CODE, FailureKind.OTHER):
         return cause or "no cause recorded"
-    return FailureKind(kind).value
+    return kind.value

@@ -10,6 +10,7 @@ import re
 import statistics
 import zlib
 from dataclasses import asdict, dataclass, replace
+from operator import attrgetter
 from typing import Literal
 
 from shakedown.errors import BadOutput, InputError
@@ -92,7 +93,8 @@ class Allocation:
         ]
 
     def to_json(self) -> bytes:
-        return json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, indent=1).encode()
+        fields = {"format": FORMAT, "version": VERSION, **asdict(self)}
+        return json.dumps(fields, indent=1, default=attrgetter("value")).encode()
 
     def pack(self) -> str:
         return f"{FORMAT}:{base64.b64encode(zlib.compress(self.to_json())).decode()}"

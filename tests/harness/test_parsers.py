@@ -1,5 +1,6 @@
 import contextlib
 import csv
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -14,6 +15,7 @@ from support import shared_data
 
 CODES = ["gtc", "hpcc", "hpcg", "hpl", "imb", "ior", "lammps", "lsms", "mdtest", "milc", "namd"]
 CODES += ["nwchem", "osu", "s3d", "simul", "spec-omp"]
+SAMPLES = Path(__file__).with_name("samples")
 
 
 def outputs(code, failed):
@@ -25,6 +27,17 @@ def values(code, text):
     return {figure.name: figure.value for figure in parsers.parse(code, text).figures}
 
 
+@pytest.mark.parametrize("code", parsers.codes())
+def test_our_own_sample_complete_and_cut_short(code):
+    expected = json.loads((SAMPLES / "expected.json").read_text())[code]
+    text = (SAMPLES / f"{code}.txt").read_text()
+    assert values(code, text) == pytest.approx(expected)
+    for end in range(len(text)):
+        with contextlib.suppress(BadOutput):
+            kept = values(code, text[:end])
+            assert kept == pytest.approx({name: expected[name] for name in kept}), text[:end]
+
+
 @pytest.mark.parametrize("code", CODES)
 def test_other_sites_outputs(command, code):
     with shared_data("outputs/expected.tsv").open() as listing:
@@ -32,10 +45,10 @@ def test_other_sites_outputs(command, code):
     for file in outputs(code, failed=False):
         done = command("parse", code, file, "--format", "json")
         assert done.status == 0, (file, done.json["reason"])
-        found = [(m["value"], m["unit"] or "none", m["better"]) for m in done.json["metrics"]]
-        assert len({metric["name"] for metric in done.json["metrics"]}) == len(found)
+        figures = [(m["value"], m["unit"] or "none", m["better"]) for m in done.json["metrics"]]
+        assert len({metric["name"] for metric in done.json["metrics"]}) == len(figures)
         for row in (row for row in expected if row["file"] == f"{code}/{file.name}"):
-            assert (float(row["value"]), row["unit"], row["better"]) in found, row
+            assert (float(row["value"]), row["unit"], row["better"]) in figures, row
     for file in outputs(code, failed=True):
         done = command("parse", code, file, "--format", "json")
         assert (done.status, done.json["ok"], done.json["metrics"]) == (1, False, [])
@@ -185,12 +198,6 @@ def test_real_dd(command):
     done = command("parse", "small-write", "err")
     assert done.status == 1
     assert "No space left" in done.out
-
-
-@pytest.mark.parametrize(("code", "rate"), [("syscall", 4e6), ("small-write", 2e6)])
-def test_the_rate_counts_calls(code, rate):
-    report = "100+0 records in\n100+0 records out\n100 bytes copied, 5e-05 s, 2.0 MB/s\n"
-    assert parsers.parse(code, report).figures[0].value == pytest.approx(rate)
 
 
 def test_an_unknown_code_or_file_is_bad_input(command):

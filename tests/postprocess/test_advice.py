@@ -27,7 +27,7 @@ def runs(label, drift, tests=40, count=5, seed=0, month=3):
 
 
 @pytest.mark.parametrize("drift", [0.008, 0.06])
-def test_drift_is_measured_between_runs(drift):
+def test_run_to_run_variation_is_measured_between_runs(drift):
     rows = shakedown.compare(runs("a", drift), runs("b", drift, seed=1))
     assert set(rows["drift_from"]) == {"runs"}
     assert rows["drift_pct"].median() == pytest.approx(100 * drift, rel=0.2)
@@ -42,7 +42,7 @@ def test_a_series_with_one_run_borrows_the_others_drift():
     assert shakedown.compare(lone)["verdict"][0] == "regressed"
 
 
-def test_drift_is_measured_in_the_stores_history_unless_given(command):
+def test_run_to_run_variation_is_measured_in_the_stores_history_unless_given(command):
     sides = [runs(label, 0.06, 10, 1, seed, month=9) for seed, label in enumerate("ab")]
     command("import", save("t.csv", *sides))
     assert "1.5%, assumed" in command("compare", "a", "b").out
@@ -72,7 +72,7 @@ def test_the_trials_that_are_advised_do_settle_it():
     assert noisy(5 + first.more_trials // 2).verdict == "inconclusive"
 
 
-def test_where_drift_is_the_doubt_only_more_runs_help():
+def test_against_run_to_run_variation_only_more_runs_help():
     row = shakedown.compare(both(STEADY, around(103.5))).iloc[0]
     assert pd.isna(row.more_trials)
     assert row.more_runs >= 1
@@ -98,7 +98,7 @@ def test_a_coarse_timer_clears_nothing():
     assert shakedown.compare(both([3] * 10, [3] * 10))["verdict"][0] == "inconclusive"
 
 
-def test_many_strays_cannot_hide_a_loss():
+def test_many_outliers_cannot_hide_a_loss():
     slow = [*around(100, n=28), *around(200, n=12)]
     assert shakedown.compare(both(around(100, n=40), slow))["verdict"][0] == "inconclusive"
 

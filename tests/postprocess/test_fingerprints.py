@@ -1,4 +1,6 @@
-from shakedown.postprocess.model.fingerprints import changes, mixed_facts
+from dataclasses import astuple
+
+from shakedown.postprocess.model.fingerprints import changes, differing_nodes, mixed_facts
 from shakedown.postprocess.model.table import Fingerprint
 
 
@@ -45,3 +47,21 @@ def test_runs_differ_only_within_a_test():
     assert mixed_facts([first, state("a", {"software.modules": "x"}, run="2", test="u")]) == []
     second = state("a", {"kernel.release": "6.2", "filesystem.fill": "99%"}, run="2")
     assert mixed_facts([first, second]) == ["kernel.release"]
+
+
+def differing(*states):
+    return [astuple(fact) for fact in differing_nodes([states])]
+
+
+def test_nodes_differ_from_most_nodes_not_from_most_records():
+    patched, old = {"kernel.release": "6.2"}, {"kernel.release": "6.1"}
+    assert differing((["n1"], old), (["n2"], old), (["n3", "n4", "n5"], patched)) == [
+        ("n[1-2]", "kernel.release", "6.1", "6.2")
+    ]
+
+
+def test_a_lacking_package_is_a_difference_but_a_crash_or_a_fuller_disk_is_none():
+    usual = {"package.ucx": "1.17", "lammps.version": "2025", "filesystem.fill": "40%"}
+    assert differing((["n1", "n2"], usual), (["n3"], {"filesystem.fill": "41%"})) == [
+        ("n3", "package.ucx", None, "1.17")
+    ]

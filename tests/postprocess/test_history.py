@@ -40,7 +40,7 @@ def moves(series):
         ),
     ],
 )
-def test_steps_drifts_and_strays(command, factors, expected, status):
+def test_steps_trends_and_outliers(command, factors, expected, status):
     done = command("history", save("t.csv", weekly(FLAT * factors)), "--format", "json")
     found = moves(done.json["series"][0])
     assert [each[:2] for each in found] == [each[:2] for each in expected]

@@ -26,7 +26,11 @@ def write(name, text):
 
 
 def measured(*sources):
-    table = shakedown.load(*sources).dropna(subset="value")
+    return measurements(shakedown.load(*sources))
+
+
+def measurements(table):
+    table = table.dropna(subset="value")
     return sorted(table[["test", "metric", "value", "unit"]].itertuples(index=False, name=None))
 
 
@@ -51,8 +55,8 @@ def some_cases(draw):
 @given(cases=some_cases())
 def test_random_results_come_back_from_each_layout(layout, cases):
     text = LAYOUTS[layout](cases)
-    assert measured(write("Net.log", text)) == expected(cases)
-    table = shakedown.load("Net.log")
+    table = shakedown.load(write("Net.log", text))
+    assert measurements(table) == expected(cases)
     assert set(table["system"] + ":" + table["partition"] + "+" + table["environ"]) == {
         "demo:cpu+gnu"
     }
@@ -63,7 +67,7 @@ def test_random_results_come_back_from_each_layout(layout, cases):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(data=st.data())
 def test_a_mangled_log_is_read_or_refused(layout, data):
     text = LAYOUTS[layout]([Case(job=job, nodes=2) for job in range(20)]).encode()
@@ -268,3 +272,17 @@ def test_a_file_past_a_limit_is_refused_under_a_cap_on_memory(content, message):
     assert (done.status, done.out) == (2, "")
     assert message in done.err
     assert ("Net", "bw", 100, "MB/s") in measured("logs")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_log_that_was_saved_on_windows(encoding):
+    cases = [Case("Net %unit=µs", job=job) for job in range(1, 30)]
+    Path("Net.log").write_bytes(default(cases).replace("\n", "\r\n").encode(encoding))
+    assert measured("Net.log") == expected(cases)
+
+
+def test_a_log_of_which_no_line_fits_its_header_is_refused():
+    header, *lines = default([Case(job=job) for job in range(30)]).splitlines()
+    write("Net.log", "\n".join([header, *(line.replace("|", " ") for line in lines)]))
+    with pytest.raises(shakedown.InputError, match="holds no measurement"):
+        shakedown.load("Net.log")

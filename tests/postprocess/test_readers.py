@@ -81,6 +81,7 @@ def test_real_reframe_4_10_perflogs_never_misread():
         CSV.encode(),
         CSV.encode("utf-8-sig"),
         CSV.encode("utf-16"),
+        f"\ufeff{CSV}".encode("utf-16-be"),
         CSV.replace("\n", "\r\n").encode(),
         CSV.replace(",", ";").encode(),
         CSV.replace(",", ";").replace(".", ",").encode("cp1252"),
@@ -135,7 +136,7 @@ def test_bad_files_name_the_place_and_the_cause(command, content, message):
     assert message in done.err
 
 
-def test_an_unrelated_file_in_a_folder_is_named(command):
+def test_an_unrelated_file_in_a_directory_is_named(command):
     Path("logs").mkdir()
     Path("logs/a.csv").write_text(CSV)
     Path("logs/core").write_bytes(b"\x7fELF\xff")

@@ -10,6 +10,10 @@ from playwright.sync_api import sync_playwright
 from study import four_systems
 from support import allocation, around, both, need, save, shared_data, side, stored, weekly
 
+pytestmark = pytest.mark.programs
+
+#: Long enough for a busy machine; it only ends a test that hangs.
+PATIENCE_MS = 600_000
 STEADY = around(100)
 HOSTILE = "$x_$ <img src=a onerror=alert(1)></svg>&amp;"
 #: Labels of a figure that lie on each other, or outside it.
@@ -30,7 +34,9 @@ CLASHES = """() => [...document.querySelectorAll("svg")].flatMap((svg) => {
 def browser():
     need("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), timeout=PATIENCE_MS
+        )
 
 
 @pytest.fixture
@@ -41,10 +47,9 @@ def report(command, browser):
     def show(*arguments, **options):
         done = command("report", *arguments, "-o", "r.html")
         assert done.status == 0, done.err
-        address, page = (
-            Path("r.html").absolute().as_uri(),
-            browser.new_page(offline=True, **options),
-        )
+        address = Path("r.html").absolute().as_uri()
+        page = browser.new_page(offline=True, **options)
+        page.set_default_timeout(PATIENCE_MS)
         pages.append(page)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, troubles.append)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import shakedown
-from support import ROOT, SHAKEDOWN, around, both, save, side, spawn, unavailable
+from support import SHAKEDOWN, around, both, save, side, spawn, unavailable
 
 
 def files():
@@ -182,25 +182,3 @@ def test_a_file_from_a_newer_format(command, stocked, directory):
         assert done.status == 2
         assert f"{file}: written by a newer Shakedown" in done.err
     assert files() == held
-
-
-def test_format_1_still_opens(command):
-    """These files are frozen. A later format adds a directory beside them."""
-    frozen = ROOT / "tests" / "formats" / "1"
-    rows = shakedown.compare("before", "patched", store=frozen / "store")
-    assert list(rows["verdict"]) == ["regressed"]
-    assert (rows["ratio"][0], rows["failed_new"][0]) == (pytest.approx(0.8), 1)
-    assert [c["after"] for c in rows.attrs["environment_changes"]] == ["6.2"]
-
-    assert shakedown.compare(frozen / "sample.bundle")["ratio"][0] == pytest.approx(0.8)
-    criteria = ["--criteria", frozen / "criteria.yaml", "--store", frozen / "store"]
-    assert [command("accept", label, *criteria).status for label in ("before", "patched")] == [0, 1]
-    weekly = ["history", frozen / "weekly.csv"]
-    assert [command(*weekly, "--store", store).status for store in (frozen / "store", "x")] == [
-        0,
-        1,
-    ]
-
-    logged = shakedown.compare(frozen / "Sample.log")
-    assert logged.attrs["environment_changes"][0]["key"] == "kernel.release"
-    assert (logged["ratio"][0], logged["paired"][0]) == (pytest.approx(0.8), True)

@@ -51,7 +51,7 @@ def test_verdict_and_exit_status(command, before, after, verdict, status):
         assert command("compare", "t.csv", "--strict").status == 1
 
 
-def test_a_sure_small_move_is_minor_and_exactly_the_margin_is_a_regression():
+def test_a_significant_small_change_is_minor_and_exactly_the_margin_is_a_regression():
     assert only_row(both(STEADY, around(102)), method="welch").verdict == "minor"
     rates = both(STEADY, around(95), metric="bw", unit="MB/s")
     assert only_row(rates, method="welch").verdict == "regressed"

@@ -41,7 +41,8 @@ def trials(label):
     )
 
 
-def test_against_adds_trials_only_where_there_is_doubt(command, pauses):
+@pytest.mark.programs
+def test_against_adds_trials_only_where_a_verdict_is_undecided(command, pauses):
     by_trial = (
         "echo $PWD | sed 's|.*/trials/.\\(.\\)-.*|\\1|' | tr 0-9 0819273645 | sed 's/.*/0.0{}&1/'"
     )
@@ -77,6 +78,7 @@ def test_options_that_cannot_work(command, arguments, message):
 
 
 @pytest.mark.usefixtures("cluster")
+@pytest.mark.programs
 def test_a_node_that_is_really_slowed_is_found(command):
     # The four nodes share this machine's cores. On n3 a rival takes most of the trial's.
     rivals = 'for i in 1 2 3 4 5 6 7 8 9; do (while :; do :; done) & rivals="$rivals $!"; done'
@@ -90,6 +92,7 @@ def test_a_node_that_is_really_slowed_is_found(command):
 
 
 @pytest.mark.usefixtures("cluster")
+@pytest.mark.programs
 def test_pairs_together_and_a_node_that_is_down(command):
     options = ["--code", "tcp-connect", "--each-node", "--scale", 2, "--together", "--trials", 1]
     with drained("n2"):
@@ -101,6 +104,7 @@ def test_pairs_together_and_a_node_that_is_down(command):
 
 
 @pytest.mark.usefixtures("cluster")
+@pytest.mark.programs
 def test_a_stability_run_then_references_and_acceptance(command):
     fault = '[ $SLURMD_NODENAME = n2 ] && case "$PWD" in */trials/02-*) exit 7;; esac; exec "$@"'
     options = [*PROBES, "--duration", "25s", "--trials", 2, "--format", "json", "--", *SMALL]
@@ -118,6 +122,7 @@ def test_a_stability_run_then_references_and_acceptance(command):
     assert (done.status, "exit code 7" in done.out) == (1, True)
 
 
+@pytest.mark.programs
 def test_plain_reframe_holds_a_check_to_learnt_references(command, pauses):
     command("run", "--variant", paced("before", "echo 0.01"), *pauses, "--trials", 1)
     command("references", "before", "--format", "reframe", "-o", "r.yaml")

@@ -14,6 +14,7 @@ from support import ROOT, path_without_mpi, script, spawn
 SWITCHABLE = "Speculation_Store_Bypass:\tthread" in Path("/proc/self/status").read_text()
 
 
+@pytest.mark.programs
 def test_the_demo_from_a_wheel_with_the_probes_alone(tmp_path):
     python = {"program": sys.executable}
     assert spawn("-m", "build", "--no-isolation", "-o", "dist", ROOT, **python).status == 0

@@ -17,6 +17,7 @@ def test_gitlabs_schema(file):
     assert done.status == 0, done.out
 
 
+@pytest.mark.programs
 def test_a_sites_pipeline_gates_on_the_comparison(tmp_path):
     need("rsync")
     runner = tool("node_modules/.bin/gitlab-ci-local")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import shakedown
-from support import ROOT, local_config, need
+from support import ROOT, dry_run, local_config, need
 
 SOURCE = """\
 #include <stdio.h>
@@ -14,8 +14,7 @@ int main(void) { printf("answer %d\\ntook 1.5e-1 s\\n", ANSWER); }
 """
 CHECK = """\
 import reframe as rfm
-from shakedown.site_check import Metric
-from shakedown.site_check import SiteCheck
+from shakedown.site_check import Metric, SiteCheck
 
 @rfm.simple_test
 class Mine(SiteCheck):
@@ -24,6 +23,7 @@ class Mine(SiteCheck):
 """
 
 
+@pytest.mark.programs
 def test_the_manuals_example(command):
     manual = (ROOT / "docs/own-code.md").read_text()
     Path("mine").mkdir()
@@ -35,6 +35,7 @@ def test_the_manuals_example(command):
     assert set(zip(table["unit"], table["better"], strict=True)) == {("s", "lower")}
 
 
+@pytest.mark.programs
 def test_a_source_is_built_once_and_its_answer_is_checked(command):
     need("cc")
     Path("check.py").write_text(CHECK)
@@ -71,3 +72,12 @@ def test_a_mistake_in_a_check_is_named(command, old, new, message):
     Path("check.py").write_text(CHECK.replace(old, new))
     done = command("list", "--checks", "check.py", "--code", "mine")
     assert (done.status, message in done.err) == (2, True)
+
+
+def test_a_sites_parameters_may_have_any_ordinary_name(command):
+    names = ["order", "source", "cores", "site", "node", "plan", "series", "software", "context"]
+    parameters = "".join(f"    {name} = parameter([7])\n" for name in names)
+    Path("check.py").write_text(CHECK.replace('"mine", "answer', '"echo", "answer') + parameters)
+    (job,) = dry_run(command, "--checks", "check.py", "--code", "mine")
+    assert job["reason"] is None
+    assert all(f" %{name}=7" in job["test"] for name in names)

@@ -8,6 +8,8 @@ import pytest
 import shakedown
 from support import REFRAME, ROOT, SMALL, need, script, spawn
 
+pytestmark = pytest.mark.programs
+
 CODES = ["lammps", "nwchem", "small-write", "syscall"]
 ONE_RANK = ["-S", "ranks_per_node=1"]
 

@@ -9,6 +9,8 @@ import shakedown
 from shakedown.site import host
 from support import SMALL, local_config, need, script, tool
 
+pytestmark = pytest.mark.programs
+
 two_cores = pytest.mark.skipif(host.processor()["num_cpus"] < 2, reason="it needs two cores")
 
 
@@ -70,7 +72,9 @@ def test_cnn_training(command):
     assert "%images=1000 %epochs=2 %data=generated" in test
 
 
-def test_each_file_system_gets_a_folder_that_is_all_that_is_removed(command, tmp_path, monkeypatch):
+def test_each_file_system_gets_a_directory_that_is_all_that_is_removed(
+    command, tmp_path, monkeypatch
+):
     monkeypatch.setenv("HERE", str(tmp_path))
     directories = [tmp_path / "a", tmp_path / "b c;$(touch hacked)"]
     for directory in directories:

@@ -11,6 +11,8 @@ import shakedown
 from shakedown.postprocess.store import Store
 from support import SHAKEDOWN, SMALL, script, wait_until
 
+pytestmark = pytest.mark.programs
+
 PROBE = ["--code", "syscall", "--", *SMALL]
 
 

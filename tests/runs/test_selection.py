@@ -18,6 +18,7 @@ def bare_machine(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", path_without_mpi(tmp_path / "bin"))
 
 
+@pytest.mark.programs
 def test_what_cannot_run_is_listed_skipped_and_dry_run(command, bare_machine):
     listed = command("list", "--suite", "quick", "--format", "json").json["checks"]
     checks = {check["code"]: check for check in listed}

@@ -12,7 +12,7 @@ import shakedown
 from slurm import drained, slurm
 from support import SHAKEDOWN, SMALL, need, script, wait_until
 
-pytestmark = pytest.mark.usefixtures("cluster")
+pytestmark = [pytest.mark.programs, pytest.mark.usefixtures("cluster")]
 
 MELT = ["--suite", "quick", "--code", "lammps"]
 

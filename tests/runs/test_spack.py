@@ -67,6 +67,7 @@ def sites_environment(name, mpi_version):
 
 
 @with_spack
+@pytest.mark.programs
 def test_a_sites_environment_is_installed_once_and_named_in_the_comparison(command, monkeypatch):
     need("mpirun")
     Path("recipes/packages/greeter").mkdir(parents=True)
@@ -94,6 +95,7 @@ def test_a_sites_environment_is_installed_once_and_named_in_the_comparison(comma
 
 
 @with_spack
+@pytest.mark.programs
 def test_the_generic_environment_concretizes_on_the_machines_own_mpi(command):
     need("mpicc")
     done = command("stack", "--code", "hpl,ior", "--concretize-only", "--format", "json")
@@ -106,6 +108,7 @@ def test_the_generic_environment_concretizes_on_the_machines_own_mpi(command):
 
 @with_spack
 @pytest.mark.parametrize("name", ENVIRONMENTS)
+@pytest.mark.programs
 def test_spack_accepts_each_environment(name):
     shutil.copytree(ROOT / "spack-envs", "envs")
     done = spawn("--env-dir", f"envs/{name}", "find", program="spack")

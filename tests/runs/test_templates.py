@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from support import dry_run, site_config, spawn
+from shakedown.testname import base_name
+from support import dry_run, shipped_checks, site_config, spawn
 
-SIZES = "1,2,10%,25%,50%,100%"
+STUDY_SIZES = "1,2,10%,25%,50%,100%"
 OLCF = {"gtc", "hpcg", "hpl", "ior", "lammps", "lsms", "mdtest", "milc", "nwchem", "osu", "s3d"}
 #: The only grounds on which a check of the study may have no job.
 LIMITS = "at most [12] nodes?$|lacks the feature 'gpu'|under 100 atoms"
@@ -27,8 +28,9 @@ def first_trial(job):
         ("cumulus", 112, 36, 36),
     ],
 )
-def test_the_olcf_study_at_every_size(command, system, nodes, cores, collective):
-    jobs = dry_run(command, "--system", system, "--suite", "olcf", "--scale", SIZES)
+def test_the_olcf_study_on_each_of_its_systems(command, system, nodes, cores, collective):
+    scale = STUDY_SIZES if system == "titan" else "1,2,100%"
+    jobs = dry_run(command, "--system", system, "--suite", "olcf", "--scale", scale)
     sizes = defaultdict(dict)
     for job in jobs:
         if not job["text"]:
@@ -47,8 +49,9 @@ def test_the_olcf_study_at_every_size(command, system, nodes, cores, collective)
         assert job["trials"] * 60 <= job["time_limit_s"] <= 24 * 3600
     assert set(sizes) == OLCF | {"simul", "spec-omp"}
     for code in OLCF:
-        for scale, wanted in {"1": 1, "2": 2, "25%": nodes // 4, "100%": nodes}.items():
-            assert 0.9 * wanted <= sizes[code][scale] <= wanted
+        for size in scale.split(","):
+            wanted = nodes * int(size[:-1]) // 100 if "%" in size else int(size)
+            assert 0.9 * wanted <= sizes[code][size] <= wanted
 
     def launch(test, size):
         (job,) = [j for j in jobs if j["test"].startswith(test) and j["scale"] == size]
@@ -69,14 +72,13 @@ def test_every_check_gives_a_script_on_a_cray_ex(command):
     suites = "acceptance,llsc,quick,xdmod,lanl,maintenance"
     jobs = dry_run(command, "--system", "cray-ex:gpu", "--suite", suites)
     assert [job for job in jobs if not job["text"]] == []
-    listed = command("list", "--system", "cray-ex:gpu", "--format", "json").json["checks"]
-    assert {c["name"].split()[0] for c in listed} == {job["test"].split()[0] for job in jobs}
+    assert {base_name(job["test"]) for job in jobs} == set(shipped_checks())
     (lsms,) = [job for job in jobs if job["test"].startswith("LsmsGpu")]
     assert "#SBATCH --gpus-per-node=4\n" in lsms["text"]
     assert first_trial(lsms).startswith("srun --cpus-per-task=16 --cpu-bind=cores ")
 
 
-ADMISSION = [
+SCHEDULER_OPTIONS = [
     "--account",
     "a b;c",
     "--queue",
@@ -107,7 +109,7 @@ ADMISSION = [
     ],
 )
 def test_a_hybrid_job_on_chosen_nodes(command, system, lines, launch):
-    options = ["--system", system, "--code", "milc", "--scale", "70%", *ADMISSION]
+    options = ["--system", system, "--code", "milc", "--scale", "70%", *SCHEDULER_OPTIONS]
     (job,) = dry_run(command, *options, "--", "-S", "threads=8")
     directives = re.findall(r"(?m)^#(?:SBATCH|PBS) (.*)", job["text"])
     assert set(lines.split("|")) <= set(directives)

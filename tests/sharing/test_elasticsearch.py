@@ -28,6 +28,8 @@ from support import (
     wait_until,
 )
 
+pytestmark = pytest.mark.programs
+
 SAME = ["label", "run", "trial", "time", "test", "nodes", "metric", "value", "result", "note"]
 
 

@@ -112,6 +112,7 @@ def test_secrets_are_sent_and_never_shown_or_stored(push, monkeypatch, variable,
     assert "s3cret" not in repr([good, echoed, [f.read_bytes() for f in Path("store").iterdir()]])
 
 
+@pytest.mark.programs
 def test_a_ca_file(push):
     need("openssl")
     make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out ca -subj /CN=127.0.0.1"

@@ -1,6 +1,7 @@
 """The child process's entry point: ReFrame's command line, which exits when it is done."""
 
 import ctypes
+import logging
 import signal
 import sys
 
@@ -11,6 +12,9 @@ if __name__ == "__main__":
         # If Shakedown is killed outright, ReFrame cancels its jobs instead of running on unseen.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
 
+    if sys.argv[1] == "--dry-run":
+        # ReFrame's debug log takes over half of a dry run's time.
+        logging.disable(logging.DEBUG)
     from reframe.frontend.cli import main
 
     sys.argv[0] = "reframe"

@@ -1,0 +1,42 @@
+"""The frozen files of each stored format. A new version adds a directory beside the others."""
+
+import shutil
+
+import pytest
+
+import shakedown
+from support import ROOT
+
+FORMATS = ROOT / "tests" / "formats"
+
+
+def test_format_1_still_opens(command):
+    frozen = FORMATS / "1"
+    rows = shakedown.compare("before", "patched", store=frozen / "store")
+    assert list(rows["verdict"]) == ["regressed"]
+    assert (rows["ratio"][0], rows["failed_new"][0]) == (pytest.approx(0.8), 1)
+    assert [c["after"] for c in rows.attrs["environment_changes"]] == ["6.2"]
+
+    assert shakedown.compare(frozen / "sample.bundle")["ratio"][0] == pytest.approx(0.8)
+    criteria = ["--criteria", frozen / "criteria.yaml", "--store", frozen / "store"]
+    assert [command("accept", label, *criteria).status for label in ("before", "patched")] == [0, 1]
+    weekly = ["history", frozen / "weekly.csv"]
+    assert [command(*weekly, "--store", store).status for store in (frozen / "store", "x")] == [
+        0,
+        1,
+    ]
+
+    logged = shakedown.compare(frozen / "Sample.log")
+    assert logged.attrs["environment_changes"][0]["key"] == "kernel.release"
+    assert (logged["ratio"][0], logged["paired"][0]) == (pytest.approx(0.8), True)
+
+
+@pytest.mark.parametrize("source", ["flaky", FORMATS / "2" / "allocation.json"])
+def test_format_2_still_opens_beside_format_1(command, tmp_path, source):
+    for version in ("1", "2"):
+        shutil.copytree(FORMATS / version / "store", "store", dirs_exist_ok=True)
+    assert list(shakedown.load(source)["result"]) == ["pass", "fail", "fail"]
+    assert shakedown.compare("before", "patched")["ratio"][0] == pytest.approx(0.8)
+    (tmp_path / "c.yaml").write_text("criteria: [{min_pass_rate: 100%}]")
+    done = command("accept", source, "--criteria", "c.yaml", "--format", "json")
+    assert done.json["failures_by_cause"] == {"exit code 3": 1, "wrong answer": 1}
