@@ -51,6 +51,7 @@ COLUMNS = {
 #: The store also keeps the `FailureKind` of each failed trial.
 STORED_COLUMNS = {**COLUMNS, "failure_kind": "str"}
 _CATEGORICAL = {name for name, kind in STORED_COLUMNS.items() if kind == "str"} - {"allocation"}
+_MANY_ROWS = 50_000
 _COMPACT_TEXT = pd.StringDtype("pyarrow")
 
 #: What gets compared. Rows that differ in any of these are never pooled.
@@ -113,6 +114,9 @@ def stack(tables: list[pd.DataFrame]) -> pd.DataFrame:
     tables.clear()
     columns = {}
     for name in list(parts):
+        if name not in _CATEGORICAL and rows > _MANY_ROWS:
+            # The parts leave holes in the heap that no whole column fits in.
+            pa.default_memory_pool().release_unused()
         columns[name] = _joined(name, parts.pop(name))
     return conform(columns, rows)
 

@@ -18,8 +18,8 @@ from shakedown.postprocess.readers.collector import Collector
 from shakedown.postprocess.readers.streams import LONGEST_LINE, Stream
 
 _HEADER_WITHIN_LINES = 20
-#: Few enough that a chunk's cells stay in the processor's cache.
-_CHUNK_ROWS = 2000
+#: So few that they are gone again before the garbage collector looks at them.
+_CHUNK_ROWS = 300
 
 
 @dataclass(frozen=True)

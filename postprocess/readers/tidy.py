@@ -142,16 +142,14 @@ Refuse = Callable[[int, str], NoReturn]
 def _is_filler(given: dict[str, pa.ChunkedArray]) -> NDArray[np.bool_]:
     """Empty rows, and the header again where files were joined."""
 
-    def among(name: str, rows: NDArray[Any], words: tuple[str, ...]) -> NDArray[Any]:
-        return categories.lookup(given[name].take(rows), lambda cell: _name(cell) in words)
-
-    rows = np.arange(len(given["test"]))
-    filler = np.zeros(len(rows), bool)
-    for is_header in (False, True):
-        left = rows
-        for name in dict.fromkeys(["test", *given]):
-            left = left[among(name, left, (name if is_header else "",))]
-        filler[left] = True
+    filler = categories.lookup(given["test"], lambda cell: _name(cell) in ("", "test"))
+    rows = np.flatnonzero(filler)
+    is_empty, is_header = np.ones((2, len(rows)), bool)
+    for name, column in given.items():
+        cells = categories.mapped(column.take(rows), _name)
+        is_empty &= categories.lookup(cells, "".__eq__)
+        is_header &= categories.lookup(cells, name.__eq__)
+    filler[rows] = is_empty | is_header
     return filler
 
 
