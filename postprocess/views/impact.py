@@ -40,7 +40,7 @@ def _sign(impact: Impact) -> int:
 
 
 def _headline(impact: Impact) -> str:
-    under = f"Under {impact.candidate} the" if impact.candidate else "The"
+    under = f"With {impact.candidate!r}, the" if impact.candidate else "The"
     size = _with_interval(impact, "loss_pct", "{:.1f}%", _sign(impact))
     return f"{under} workload {'loses' if _sign(impact) > 0 else 'gains'} {size} of its throughput."
 

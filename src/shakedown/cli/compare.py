@@ -23,7 +23,7 @@ from shakedown.cli.startup import AnalysisCommand
 def compare(
     sources: tuple[str, ...], show_all: bool, spread: bool, output_format: str, **given: Any
 ) -> int:
-    """Say what got slower or broke, by how much, and with what confidence.
+    """Say what got slower or broke, with confidence intervals.
 
     A SOURCE is a label in the store, or a path: a ReFrame perflog, report or results database, a
     CSV, a bundle, or a directory of them. Every later side is compared with the first. Exits 1

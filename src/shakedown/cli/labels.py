@@ -25,7 +25,7 @@ def import_results(
     output_format: str,
     store: str | None,
 ) -> None:
-    """Add perflogs, ReFrame reports, CSV files or bundles to the store.
+    """Add perflogs, reports, CSV files or bundles to the store.
 
     What the store already holds is not added again.
     """

@@ -71,7 +71,10 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     help="The time limit of --against, as 1h30m.",
 )
 @click.option(
-    "--node-hours", type=click.FloatRange(min=0), metavar="N", help="The budget of --against."
+    "--node-hours",
+    type=click.FloatRange(min=0),
+    metavar="N",
+    help="The node-hour budget of --against.",
 )
 @rule_options
 @flag("--each-node", help="Run on every node; at --scale 2, on every pair of neighbours.")
@@ -83,7 +86,7 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
 @click.option("--account", default="", callback=_one_line, help="The account to charge.")
 @click.option("--queue", default="", callback=_one_line, help="The scheduler's queue or partition.")
 @click.option("--reservation", default="", callback=_one_line, help="The reservation to run in.")
-@click.option("--nodelist", default="", callback=node_list, help="Use only these: n[1-4],n7.")
+@click.option("--nodelist", default="", callback=node_list, help="Nodes to use, as n[1-4],n7.")
 @flag("--dry-run", help="Print the plan and write the job scripts only.")
 @click.option(
     "--prefix",
