@@ -64,7 +64,7 @@ def test_one_bad_trial_does_not_lose_the_others(command):
     assert table["note"][1].startswith("exit code 139 (SIGSEGV)")
     assert list(table["note"][2:5]) == [
         "timed out after 5 s",
-        "no count of whole records from dd in the output",
+        "no count of full records from dd in the output",
         "wrong answer: blocks is 7, expected 20000",
     ]
 
