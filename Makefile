@@ -3,7 +3,9 @@ BIN := .venv/bin
 READY := .venv/ready
 # The tests start Python some 200 times, and each start would compile Shakedown again.
 unexport PYTHONDONTWRITEBYTECODE
-# Of the tests marked `programs`, these may share the machine. The others run one at a time.
+REST := programs or slow
+# Of the tests that `make quick` leaves out, these may share the machine.
+# The others measure real programs, so they run one at a time.
 UNTIMED := tests/sharing $(patsubst %,tests/runs/test_%.py,slurm templates selection own_code demo) \
 	tests/postprocess
 
@@ -13,12 +15,12 @@ demo: $(READY)
 	$(BIN)/shakedown demo --install
 
 quick: lint typecheck
-	$(BIN)/pytest -m "not programs" --numprocesses 2 --dist worksteal --junitxml build/junit-quick.xml
+	$(BIN)/pytest -m "not ($(REST))" --numprocesses 2 --dist worksteal --junitxml build/junit-quick.xml
 
 test: quick
 	$(BIN)/python tests/provide.py
-	$(BIN)/pytest -m programs $(UNTIMED) --numprocesses 2 --dist loadfile --junitxml build/junit-untimed.xml
-	$(BIN)/pytest -m programs $(UNTIMED:%=--ignore %) --junitxml build/junit-timed.xml
+	$(BIN)/pytest -m "$(REST)" $(UNTIMED) --numprocesses 2 --dist loadfile --junitxml build/junit-untimed.xml
+	$(BIN)/pytest -m "$(REST)" $(UNTIMED:%=--ignore %) --junitxml build/junit-timed.xml
 
 lint: $(READY)
 	$(BIN)/ruff check .

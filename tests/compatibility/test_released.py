@@ -44,6 +44,7 @@ def test_json_keys_of_the_commands_that_run_checks():
     assert lost(RELEASED["running"], surface.json_keys(surface.RUNNING)) == {}
 
 
+@pytest.mark.programs
 def test_an_interrupted_run_of_a_site_check_is_resumed(command):
     """It was killed in the third trial of its second job, before anything of that was stored."""
     shutil.copytree(surface.FORMAT_1 / "interrupted", "shakedown-work")

@@ -143,6 +143,7 @@ class Wait(rfm.RunOnlyRegressionTest):
 """
 
 
+@pytest.mark.programs
 def test_real_reframe_holds_a_test_to_the_learnt_references(command, monkeypatch):
     def run(wait):
         monkeypatch.setenv("WAIT", wait)

@@ -198,6 +198,7 @@ class Works(rfm.RunOnlyRegressionTest):
 """
 
 
+@pytest.mark.programs
 def test_what_real_reframe_writes(command, monkeypatch, tmp_path):
     monkeypatch.setenv("RFM_ENABLE_RESULTS_STORAGE", "1")
     monkeypatch.setenv("RFM_SQLITE_DB_FILE", str(tmp_path / "results.db"))

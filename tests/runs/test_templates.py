@@ -19,6 +19,7 @@ def first_trial(job):
     return re.search(r"(?m)^execute trials/01-0 (.*)", job["text"])[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("system", "nodes", "cores", "collective"),
     [
@@ -28,9 +29,8 @@ def first_trial(job):
         ("cumulus", 112, 36, 36),
     ],
 )
-def test_the_olcf_study_on_each_of_its_systems(command, system, nodes, cores, collective):
-    scale = STUDY_SIZES if system == "titan" else "1,2,100%"
-    jobs = dry_run(command, "--system", system, "--suite", "olcf", "--scale", scale)
+def test_the_olcf_study_at_every_size(command, system, nodes, cores, collective):
+    jobs = dry_run(command, "--system", system, "--suite", "olcf", "--scale", STUDY_SIZES)
     sizes = defaultdict(dict)
     for job in jobs:
         if not job["text"]:
@@ -49,7 +49,7 @@ def test_the_olcf_study_on_each_of_its_systems(command, system, nodes, cores, co
         assert job["trials"] * 60 <= job["time_limit_s"] <= 24 * 3600
     assert set(sizes) == OLCF | {"simul", "spec-omp"}
     for code in OLCF:
-        for size in scale.split(","):
+        for size in STUDY_SIZES.split(","):
             wanted = nodes * int(size[:-1]) // 100 if "%" in size else int(size)
             assert 0.9 * wanted <= sizes[code][size] <= wanted
 
