@@ -24,8 +24,9 @@ class Trivial(SiteCheck):
 """
 #: This machine without MPI's launcher, which ReFrame's side does not pay for either.
 SITE = """
-from shakedown.config.generic import site_configuration
+from shakedown.config import generic
 
+site_configuration = generic.site_configuration
 site_configuration["systems"][0]["partitions"][0]["launcher"] = "local"
 """
 THEIRS = f"""
