@@ -1,11 +1,10 @@
 """Counting a table's failed trials by their kind."""
 
-import re
 from collections import Counter
 
 import pandas as pd
 
-from shakedown.failures import FailureKind, category, scheduler_kind
+from shakedown.failures import FailureKind, category, first_match, scheduler_kind
 from shakedown.postprocess.model.table import FAIL
 
 #: Version 1 of the formats holds no kind. These are the notes that it wrote for each.
@@ -20,8 +19,7 @@ _VERSION_1_NOTES = {
 
 def migrated_kind(note: str) -> FailureKind | None:
     """For a row that came without a kind, as from an older store, a bundle or a CSV."""
-    kinds = (kind for pattern, kind in _VERSION_1_NOTES.items() if re.search(pattern, note))
-    return scheduler_kind(note) or next(kinds, None)
+    return scheduler_kind(note) or first_match(_VERSION_1_NOTES, note)
 
 
 def failures_by_cause(table: pd.DataFrame) -> dict[str, int]:

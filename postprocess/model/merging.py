@@ -19,11 +19,11 @@ from shakedown.postprocess.model.table import (
     utc,
     with_columns,
 )
+from shakedown.postprocess.stats.arrays import Mask
 from shakedown.text import count, some
 
 log = logging.getLogger(__name__)
 
-Mask = NDArray[np.bool_]
 
 # An old report dates only its session, and a perflog's times may be from another zone.
 _SAME_JOB_WITHIN = pd.Timedelta(days=7)

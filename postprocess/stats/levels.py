@@ -10,7 +10,7 @@ from shakedown.postprocess.stats.arrays import Arrays, Counts, Mask, Values, mat
 #: the level. At most so large a share of the trials is set aside at either end.
 OUTLIER_DEVIATIONS, OUTLIER_MIN_DISTANCE, OUTLIER_MAX_SHARE = 5, 0.05, 0.3
 _MIN_TO_JUDGE = 5
-_MAD_TO_SD = 1.4826
+MAD_TO_SD = 1.4826
 _FINEST_TICK_DIGITS = 6
 
 
@@ -68,7 +68,7 @@ def inliers(ordered: Values, scale: Values) -> Mask:
     if size < _MIN_TO_JUDGE:
         return np.ones(ordered.shape, bool)
     distance = np.abs(ordered - median(ordered)[:, None])
-    deviation = _MAD_TO_SD * median(np.sort(distance, axis=1))
+    deviation = MAD_TO_SD * median(np.sort(distance, axis=1))
     threshold = np.maximum(OUTLIER_DEVIATIONS * deviation, OUTLIER_MIN_DISTANCE * scale)
     kept = distance <= threshold[:, None]
     max_outliers = int(OUTLIER_MAX_SHARE * size)

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from shakedown.postprocess.stats.arrays import Mask, Values
+from shakedown.postprocess.stats.levels import MAD_TO_SD
 
 MIN_PEERS = 3
-_MAD_TO_SD = 1.4826
 #: Members this many robust deviations from the median say nothing of the usual spread.
 _FAR = 3.5
 #: A few members say little of their spread, so this much is assumed, as if from so many more.
@@ -18,7 +18,7 @@ def significantly_below(logs: Values, noise: float, alpha: float) -> Mask:
     trials show, and `alpha` the chance that a healthy group has any member named."""
     # In a small group the worst would hide behind the spread that it adds itself.
     others = np.sort(logs)[1:]
-    usual = others[np.abs(others) <= _FAR * _MAD_TO_SD * np.median(np.abs(logs))]
+    usual = others[np.abs(others) <= _FAR * MAD_TO_SD * np.median(np.abs(logs))]
     dof = len(usual) - 1 + _ASSUMED_DOF
     squares = usual.var() * len(usual) + _ASSUMED_DOF * (_ASSUMED_SPREAD**2 + noise)
     spread = np.sqrt(max(squares / dof, noise) * (1 + 1 / len(usual)))

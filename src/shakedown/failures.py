@@ -34,10 +34,13 @@ _SCHEDULER_MESSAGES = {
 }
 
 
+def first_match(patterns: dict[str, FailureKind], text: str) -> FailureKind | None:
+    return next((kind for pattern, kind in patterns.items() if re.search(pattern, text)), None)
+
+
 def scheduler_kind(message: str) -> FailureKind | None:
     """The kind of failure that a scheduler's or launcher's own message reports, if any."""
-    kinds = (kind for pattern, kind in _SCHEDULER_MESSAGES.items() if re.search(pattern, message))
-    return next(kinds, None)
+    return first_match(_SCHEDULER_MESSAGES, message)
 
 
 def describe_exit(code: int) -> str:

@@ -67,7 +67,7 @@ def test_random_results_come_back_from_each_layout(layout, cases):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@settings(max_examples=25)
+@settings(max_examples=40)
 @given(data=st.data())
 def test_a_mangled_log_is_read_or_refused(layout, data):
     text = LAYOUTS[layout]([Case(job=job, nodes=2) for job in range(20)]).encode()

@@ -15,11 +15,10 @@ from shakedown.postprocess.readers.cases import NUMBERS, UNIX_TIME, Batch, PerfV
 from shakedown.postprocess.readers.perflog import shapes
 from shakedown.postprocess.readers.perflog.headerless import NOT_A_METRIC
 from shakedown.postprocess.readers.perflog.layout import LogColumn, LogLayout
+from shakedown.postprocess.stats.arrays import Mask
 
 _NUMERIC = {UNIX_TIME, *(f"perf_{name}" for name in NUMBERS)}
 _ABSENT = pa.array(shapes.ABSENT)
-
-Mask = NDArray[np.bool_]
 
 
 def split(content: bytes, layout: LogLayout) -> pa.Table | None:

@@ -5,6 +5,7 @@ import secrets
 import shlex
 import time
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
@@ -71,11 +72,20 @@ class RunSpec:
 
     def jobs_of(self, check: str) -> list[JobSpec]:
         name = TestName.parse(check)
-        return [job for job in self.jobs or [] if TestName.parse(job.test).extends(name)]
+        # Thousands of jobs may share one test, so each name is parsed once.
+        tests = {job.test for job in self.jobs or []}
+        matching = {test for test in tests if TestName.parse(test).extends(name)}
+        return [job for job in self.jobs or [] if job.test in matching]
 
     def save(self, file: Path) -> None:
         file.write_text(json.dumps(serialization.dump(self), indent=1))
 
     @classmethod
     def load(cls, file: Path) -> "RunSpec":
-        return serialization.load(cls, json.loads(file.read_bytes()), str(file))
+        return _parse(file.read_bytes(), str(file))
+
+
+# Every copy of every check reads the same file. Keyed by its content, the cache cannot go stale.
+@lru_cache(maxsize=1)
+def _parse(content: bytes, origin: str) -> RunSpec:
+    return serialization.load(RunSpec, json.loads(content), origin)

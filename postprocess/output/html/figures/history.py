@@ -28,13 +28,14 @@ def over_time(history: History, margin: float) -> Iterator[Drawing]:
     ]
     if not (chosen := drawable[:_MAX_PANELS]):
         return
+    names = names_in(history)
     figure, panels = canvas.grid(len(chosen), wide=True)
     for axes, trace in zip(panels, chosen, strict=True):
         _panel(axes, trace, margin)
         changes = (
             f"{KIND_NAMES[c.kind]} {c.time[:10]}: {c.ratio:.2f}" for c in trace.changes if c.ratio
         )
-        title = label(names_in(history).title(trace.timeline.name), 100)
+        title = label(names.title(trace.timeline.name), 100)
         axes.set_title(f"{title}\n{some(changes, 3) or 'no step or trend'}", loc="left")
     keys = {
         "run": Line2D([], [], color=canvas.BLUE, marker="o", ms=3.5, linestyle=""),
