@@ -59,7 +59,13 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     type=click.Choice(["small", "production"]),
     help="The size of each check's work. Default: production on a cluster, else small.",
 )
-@click.option("--trials", type=click.IntRange(min=1), help="Trials after the warm-up. Default: 10.")
+@click.option("--trials", type=click.IntRange(min=1), help="Trials of each test. Default: 10.")
+@click.option(
+    "--rounds",
+    type=click.IntRange(min=1),
+    help="Spread each test's trials over this many allocations, to measure run-to-run variation. "
+    "Default: 3; 1 for interleaved variants.",
+)
 @click.option("--like", metavar="LABEL", help="Repeat that label's checks at exactly its sizes.")
 @click.option(
     "--against", metavar="LABEL", help="As --like, but add trials only where they are needed."

@@ -14,7 +14,7 @@ from shakedown.job.context import Context
 from shakedown.job.experiment import Experiment
 from shakedown.job.layout import Scale
 from shakedown.job.plan import Plan
-from shakedown.job.spec import JobSpec, RunSpec
+from shakedown.job.spec import JobSpec, RunSpec, trials_by_round
 from shakedown.site.extras import Site, Software, local_path
 from shakedown.software.locate import Executable, Locator
 from shakedown.software.stack import Requirements, stack_directory
@@ -42,6 +42,7 @@ def outline(check: Any, experiment: Experiment, spec: RunSpec, requested: JobSpe
     """As much of the plan as is known even of a job that cannot run."""
     if check.trials < 1:
         raise InputError(f"trials is {check.trials}; a check needs at least one trial")
+    trials, *later_rounds = trials_by_round(check.trials, spec.dry_run_rounds)
     return Plan(
         id=secrets.token_hex(6),
         run=spec.run,
@@ -54,7 +55,8 @@ def outline(check: Any, experiment: Experiment, spec: RunSpec, requested: JobSpe
         scale=check.scale,
         local=check.is_local(),
         variants=spec.variants,
-        trials=check.trials,
+        trials=trials,
+        later_rounds=later_rounds,
         first_trial=requested.first_trial if requested else 1,
         figures=list(experiment.figures),
         patterns=experiment.patterns,

@@ -18,6 +18,12 @@ def new_run_id() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
 
 
+def trials_by_round(trials: int, rounds: int) -> list[int]:
+    """As even as can be, the largest first. There are no more rounds than trials."""
+    rounds = min(rounds, trials)
+    return [trials // rounds + (index < trials % rounds) for index in range(rounds)]
+
+
 @dataclass(frozen=True)
 class Variant:
     """A patch set, and the words between launcher and executable that switch it on."""
@@ -67,6 +73,8 @@ class RunSpec:
     every_environ: bool = False
     #: Whether a dry run asks the scheduler for the usable nodes, as the real run will.
     counts_usable_nodes: bool = False
+    #: A dry run plans each check's job for the first of so many rounds.
+    dry_run_rounds: int = 1
     #: If given, these jobs run and no others.
     jobs: Annotated[list[JobSpec] | None, stored_as("wanted")] = None
 

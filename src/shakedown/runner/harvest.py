@@ -26,6 +26,8 @@ class Outcome:
     allocations: list[Allocation] = field(default_factory=list)
     #: How long each allocation's nodes were at work, by its id.
     seconds: dict[str, float] = field(default_factory=dict)
+    #: The nodes that each allocation had to run on, by its id; empty for any.
+    pinned_to: dict[str, str] = field(default_factory=dict)
     skipped: list[Job] = field(default_factory=list)
     #: Allocations that were asked for by name, as by --like, and could not be had.
     unmet: list[str] = field(default_factory=list)
@@ -99,6 +101,7 @@ class Harvest:
             return
         self.outcome.allocations.append(record)
         self.outcome.seconds[record.id] = busy_seconds(job.stage)
+        self.outcome.pinned_to[record.id] = job.plan.nodelist
         file = job.stage / RECORD_FILE
         with suppress(OSError):
             write_atomically(file, record.to_json())

@@ -52,7 +52,7 @@ def resume(options: RunOptions) -> tuple[RunRequest, Store]:
             for job, record in finished
             if job.spec.key == planned.key and planned.nodelist in ("", job.plan.nodelist)
         ]
-        first = max(numbers, default=planned.first_trial - 1) + 1
+        first = max([planned.first_trial - 1, *numbers]) + 1
         if (trials := planned.first_trial + planned.trials - first) > 0:
             rest.append(replace(planned, first_trial=first, trials=trials))
     return replace(journal.request, suites=(), codes=()).only(rest), store

@@ -10,10 +10,11 @@ from shakedown.postprocess.views.view import View
 from shakedown.runner import journal, summary
 from shakedown.runner.adaptive import AdaptiveRun
 from shakedown.runner.each_node import EachNode
-from shakedown.runner.mode import Mode
+from shakedown.runner.mode import FixedRounds, Mode
 from shakedown.runner.options import RunOptions
 from shakedown.runner.repeat import jobs_like
 from shakedown.runner.request import RunRequest
+from shakedown.runner.rounds import DEFAULT_ROUNDS
 from shakedown.runner.run import Run
 from shakedown.runner.stability import StabilityRun
 from shakedown.runner.survey import require_any, survey
@@ -47,7 +48,11 @@ def _mode(options: RunOptions) -> Mode:
         return AdaptiveRun(options.against, options)
     if options.duration:
         return StabilityRun(options.duration)
-    return EachNode() if options.each_node else Mode()
+    if options.each_node:
+        return EachNode()
+    # Pairs cancel run-to-run variation, and a journal's jobs are already divided.
+    needs_rounds = len(options.variants) < 2 and not options.resume
+    return FixedRounds(options.rounds or (DEFAULT_ROUNDS if needs_rounds else 1))
 
 
 def _completed(request: RunRequest, options: RunOptions, mode: Mode, store: Store) -> RunRequest:

@@ -13,6 +13,7 @@ from shakedown.text import check_label
 _MUTUALLY_EXCLUSIVE = (
     ("against", "each_node", "duration", "resume"),
     ("like", "against", "each_node"),
+    ("rounds", "duration", "resume"),
 )
 _ONLY_WITH_AGAINST = ("time_budget", "node_hours", "margin", "alpha", "drift")
 
@@ -28,6 +29,7 @@ class RunOptions:
     variants: Sequence[str] = ()
     dry_run: bool = False
     resume: bool = False
+    rounds: int | None = None
     like: str | None = None
     against: str | None = None
     each_node: bool = False

@@ -38,6 +38,7 @@ class Run:
     #: What a dry run showed, with the jobs that cannot run.
     planned: list[Job]
     outcome: Outcome
+    interrupted: bool = False
 
     @classmethod
     def prepare(cls, request: RunRequest, store: Store, prefix: Path) -> "Run":
@@ -69,11 +70,15 @@ class Run:
     def runnable(self) -> list[Job]:
         return [job for job in self.planned if not job.plan.skip_reason]
 
+    def keep_journal(self, jobs: Sequence[JobSpec]) -> None:
+        """What `--resume` is to finish. Only the first call counts."""
+        journal = Journal(self.request.only(jobs), str(self.store.root.absolute()))
+        journal.save(self.outcome.directory)
+
     def round(self, chosen: Sequence[JobSpec] | None, deadline: float = math.inf) -> None:
         """Run these jobs, or with None all that can run. At the deadline, cancel the rest."""
         jobs = [job.spec for job in self.runnable] if chosen is None else chosen
-        journal = Journal(self.request.only(jobs), str(self.store.root.absolute()))
-        journal.save(self.outcome.directory)
+        self.keep_journal(jobs)
         parts = range(0, len(jobs), _JOBS_PER_SESSION)
         requests = [self.request.only(jobs[first : first + _JOBS_PER_SESSION]) for first in parts]
         # Of a label's jobs, those that were not selected or cannot run are not counted.
@@ -85,6 +90,7 @@ class Run:
                 if stop.is_set() or time.monotonic() > deadline:
                     break
         if stop.is_set():
+            self.interrupted = True
             self.outcome.errors.append(
                 "the run was interrupted; the trials that finished are stored, and "
                 "`shakedown run --resume` runs the rest"

@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from shakedown.nodelists import expand
+from shakedown.job.plan import Plan
+from shakedown.nodelists import expand, fold
 from shakedown.postprocess.model.fingerprints import Difference, differing_nodes
 from shakedown.postprocess.model.status import Status
 from shakedown.postprocess.views import columns
@@ -22,6 +23,14 @@ _FEW_FIGURES = 3
 _FEW_DIFFERENCES = 10
 
 
+def _rounds(plan: Plan) -> int:
+    return 1 + len(plan.later_rounds)
+
+
+def _node_hours(plan: Plan) -> float:
+    return _rounds(plan) * plan.nodes * plan.wall_time / 3600
+
+
 def _describe_job(job: Job) -> dict[str, Any]:
     plan, script = job.plan, job.stage / "rfm_job.sh"
     names = ("system", "partition", "environ", "code", "test", "scale")
@@ -30,9 +39,10 @@ def _describe_job(job: Job) -> dict[str, Any]:
         "nodes": plan.nodes or None,
         "ranks": plan.ranks if plan.nodes else None,
         "threads": plan.threads if plan.nodes else None,
-        "trials": plan.trials,
+        "trials": plan.trials + sum(plan.later_rounds),
+        "rounds": _rounds(plan),
         "time_limit_s": plan.wall_time if plan.nodes else None,
-        "node_hours": plan.nodes * plan.wall_time / 3600,
+        "node_hours": _node_hours(plan),
         "script": str(script) if script.exists() else None,
         "reason": plan.skip_reason or None,
     }
@@ -51,15 +61,16 @@ def of_dry_run(jobs: list[Job], directory: Path) -> View:
             plan.nodes,
             plan.ranks,
             plan.threads,
+            _rounds(plan),
             plan.wall_time,
-            plan.nodes * plan.wall_time / 3600,
+            _node_hours(plan),
         ]
         for plan in plans
     ]
     headings = [
         Column("check"),
         Column("where"),
-        *map(columns.number, ("nodes", "ranks", "threads")),
+        *map(columns.number, ("nodes", "ranks", "threads", "rounds")),
     ]
     headings.append(columns.number("wall time", lambda s: f"{s // 3600}:{s % 3600 // 60:02}"))
     headings.append(columns.number("node-hours", "{:,.1f}".format))
@@ -71,7 +82,7 @@ def of_dry_run(jobs: list[Job], directory: Path) -> View:
     ]
     return View(
         Status.CLEAR,
-        f"Dry run: {count(len(plans), 'job')}, at most {node_hours:,.1f} node-hours. "
+        f"Dry run: {count(sum(map(_rounds, plans)), 'job')}, at most {node_hours:,.1f} node-hours. "
         "Nothing was submitted or stored.",
         lambda _: blocks,
         lambda: {"run": jobs[0].plan.run, "node_hours": node_hours, "jobs": described},
@@ -112,11 +123,31 @@ def _document(outcome: Outcome) -> dict[str, Any]:
         "store": str(outcome.store),
         "folder": str(outcome.directory),
         "node_hours": outcome.node_hours,
-        "results": [entry for record in outcome.allocations for entry in _by_label(record)],
+        "results": [entry for record in _rounds_joined(outcome) for entry in _by_label(record)],
         "skipped": list(map(_describe_job, outcome.skipped)),
         "not_repeated": outcome.unmet,
         "odd_nodes": list(map(asdict, odd_nodes(outcome.allocations))),
     }
+
+
+def _rounds_joined(outcome: Outcome) -> list[Allocation]:
+    """An allocation that continues an earlier one's trials is added to it."""
+    joined: list[Allocation] = []
+    position: dict[tuple[object, ...], int] = {}
+    for record in outcome.allocations:
+        key = record.partition, record.environ, record.test, record.nodes
+        pinned = (*key, outcome.pinned_to.get(record.id))
+        if record.trials[0].number == 1 or pinned not in position:
+            position[pinned] = len(joined)
+            joined.append(record)
+        else:
+            earlier = joined[position[pinned]]
+            joined[position[pinned]] = replace(
+                earlier,
+                trials=[*earlier.trials, *record.trials],
+                nodelist=fold([earlier.nodelist, record.nodelist]),
+            )
+    return joined
 
 
 def _by_label(record: Allocation) -> list[dict[str, Any]]:
