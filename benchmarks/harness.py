@@ -14,7 +14,8 @@ from measuring import SHAKEDOWN
 CHECKS = 50
 OURS = f"""
 import reframe as rfm
-from shakedown.site_check import Metric, SiteCheck
+from shakedown.site_check import Metric
+from shakedown.site_check import SiteCheck
 
 @rfm.simple_test
 class Trivial(SiteCheck):

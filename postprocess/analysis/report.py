@@ -105,5 +105,7 @@ def _screening(latest: Results, rules: Rules) -> Screening | None:
     places = table["nodelist"].where(small).groupby(groups).nunique().to_numpy()
     if (screened := places[groups] >= MIN_PEERS).any():
         with suppress(InputError):  # Such as several machines, which `nodes` asks to choose among.
-            return screen(latest.where(screened), replace(rules, margin_pct=MARGIN_PCT), "", {})
+            return screen(
+                latest.where(screened), replace(rules, margin_pct=MARGIN_PCT, margins=()), "", {}
+            )
     return None

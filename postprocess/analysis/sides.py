@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from shakedown.postprocess.model import categories
-from shakedown.postprocess.model.runs import order_by_run
+from shakedown.postprocess.model.failure_counts import is_expected
+from shakedown.postprocess.model.runs import order_by_allocation
 from shakedown.postprocess.model.series import Series
 from shakedown.postprocess.model.table import FAIL, OUT_OF_BOUNDS
-from shakedown.postprocess.stats import levels, run_variation
-from shakedown.postprocess.stats.arrays import Arrays, Counts, Mask, Values, matrices
+from shakedown.postprocess.stats import allocations, levels
+from shakedown.postprocess.stats.allocations import Replication
+from shakedown.postprocess.stats.arrays import Arrays, Counts, Mask, Values, matrices, totals
 from shakedown.postprocess.stats.levels import Descriptives, Level
 
 
@@ -23,8 +25,10 @@ class SampleDiagnostics(Arrays):
     #: The last decimal place, where values recur.
     tick: Values
     runs: Values
-    #: The share of the run-to-run variance that is left in the level: 1/runs if they are equal.
-    run_weight: Values
+    allocations: Values
+    #: All the outliers on the worse side, and the same with a wholly slow allocation as one.
+    stalls: Values
+    separate_stalls: Values
 
 
 @dataclass(frozen=True)
@@ -36,12 +40,16 @@ class Side:
     #: Without the outliers or, for the method `best`, of the best trial. Of logarithms where the
     #: series has only positive values.
     level: Level
+    #: Of the logarithm of the mean time of all trials, as `levels.time_weighted_level` has it.
+    with_stalls: Level
     diagnostics: SampleDiagnostics
-    scatter: run_variation.RunScatter
+    #: On the scale of `level`.
+    replication: Replication
     summarised: Mask
     passed: Values
     #: With the failures of the series' whole test, which have no metric of their own.
     failed: Values
+    expected_failures: Values
     causes: pd.Categorical
     out_of_bounds: Values
     #: Trials that passed, but with a complaint from the launcher.
@@ -68,7 +76,9 @@ def find_side(table: pd.DataFrame, label: str, series: Series, logged: Mask, bes
 
     values = series.converted(table["value"])
     measured = np.flatnonzero(in_side & ~np.isnan(values)).astype(np.int32)
-    spread, level, diagnostics, scatter = _measure(table, measured, values, series, logged, best)
+    spread, level, with_stalls, diagnostics, replication = _measure(
+        table, measured, values, series, logged, best
+    )
     summaries = np.flatnonzero(in_side & np.isnan(values) & table["mean"].notna().to_numpy())
     summarised = np.bincount(series.of_row[summaries], None, len(series)) > 0
     if len(summaries):
@@ -76,10 +86,12 @@ def find_side(table: pd.DataFrame, label: str, series: Series, logged: Mask, bes
 
     failing = is_result(FAIL)
     failed, causes = _failures(table, np.flatnonzero(in_side & failing), series)
+    expected, _ = _failures(table, np.flatnonzero(in_side & failing & is_expected(table)), series)
     return Side(
-        *(label, spread, level, diagnostics, scatter, summarised),
+        *(label, spread, level, with_stalls, diagnostics, replication, summarised),
         passed=np.where(np.isnan(spread.n), count(~failing), spread.n),
         failed=failed,
+        expected_failures=expected,
         causes=causes,
         out_of_bounds=count(is_result(OUT_OF_BOUNDS)),
         disturbed=count(~failing & categories.lookup(table["note"], bool)),
@@ -88,43 +100,55 @@ def find_side(table: pd.DataFrame, label: str, series: Series, logged: Mask, bes
 
 def _measure(
     table: pd.DataFrame, rows: Counts, values: Values, series: Series, logged: Mask, best: bool
-) -> tuple[Descriptives, Level, SampleDiagnostics, run_variation.RunScatter]:
+) -> tuple[Descriptives, Level, Level, SampleDiagnostics, Replication]:
     size = len(series)
-    spread, level = Descriptives.filled(size), Level.filled(size)
-    diagnostics = SampleDiagnostics.filled(size, 0)
-    scatter = run_variation.RunScatter.filled(size, 0)
+    spread, level, with_stalls = Descriptives.filled(size), Level.filled(size), Level.filled(size)
+    diagnostics, replication = SampleDiagnostics.filled(size, 0), Replication.filled(size)
     highest = series.better("higher")
     sizes = np.bincount(series.of_row[rows], None, size)
-    rows, begins = order_by_run(table, rows, series.of_row[rows])
+    rows, run_begins, begins = order_by_allocation(table, rows, series.of_row[rows])
     for chosen, positions in matrices(sizes):
-        trials, is_logged = values[rows[positions]], logged[chosen, None]
+        trials, is_logged, is_rate = values[rows[positions]], logged[chosen], highest[chosen]
         ordered = np.sort(trials, axis=1)
-        scaled = np.where(is_logged, np.log(ordered), ordered)
-        middle = levels.median(ordered)
-        kept = levels.inliers(scaled, np.where(logged[chosen], 1, np.abs(middle)))
         spread.fill(chosen, levels.spread(ordered))
-        estimate = (
-            levels.best_level(scaled, highest[chosen]) if best else levels.kept_level(scaled, kept)
-        )
-        level.fill(chosen, estimate)
+        with_stalls.fill(chosen, levels.time_weighted_level(trials, is_rate))
+
+        scaled = np.where(is_logged[:, None], np.log(trials), trials)
+        in_order = np.sort(scaled, axis=1)
+        low, high = levels.fences(in_order, np.where(is_logged, 1, np.abs(levels.median(ordered))))
+        kept = levels.inliers(in_order, low, high)
+        typical = levels.kept_level(in_order, kept)
+        level.fill(chosen, levels.best_level(in_order, is_rate) if best else typical)
 
         below, above = kept.argmax(axis=1), kept[:, ::-1].argmax(axis=1)
-        runs, weight = begins[positions].sum(axis=1), np.ones(len(chosen))
-        if runs.max() > 1:
-            ends = np.take_along_axis(ordered, np.column_stack([below, -1 - above]), axis=1)
-            inside = (trials >= ends[:, :1]) & (trials <= ends[:, 1:])
-            run_means = run_variation.runs_of(
-                np.log(np.where(is_logged, trials, np.nan)), begins[positions], inside
-            )
-            scatter.fill(chosen, run_variation.among_runs(run_means, len(chosen)))
-            counted = np.add.reduceat(
-                inside.ravel(), np.flatnonzero(begins[positions]), dtype=float
-            )
-            weight = np.bincount(run_means.sample, counted**2) / inside.sum(axis=1) ** 2
-        diagnostics.fill(
-            chosen, SampleDiagnostics(below, above, levels.tick(ordered), runs, weight)
+        firsts, firsts_of_runs = begins[positions], run_begins[positions]
+        if firsts[:, 1:].any():
+            ends = np.take_along_axis(in_order, np.column_stack([below, -1 - above]), axis=1)
+            inside = (scaled >= ends[:, :1]) & (scaled <= ends[:, 1:])
+            means = allocations.means_of(scaled, firsts, firsts_of_runs, inside)
+            replication.fill(chosen, allocations.replication(means))
+        else:
+            replication.fill(chosen, Replication.of_one(typical))
+        stalled = np.where(is_rate[:, None], scaled < low[:, None], scaled > high[:, None])
+        described = SampleDiagnostics(
+            outliers_below=below,
+            outliers_above=above,
+            tick=levels.tick(ordered),
+            runs=firsts_of_runs.sum(axis=1),
+            allocations=firsts.sum(axis=1),
+            stalls=stalled.sum(axis=1),
+            separate_stalls=_separate(stalled, firsts),
         )
-    return spread, level, diagnostics, scatter
+        diagnostics.fill(chosen, described)
+    return spread, level, with_stalls, diagnostics, replication
+
+
+def _separate(stalled: Mask, begins: Mask) -> Values:
+    """An allocation in which most trials are slow is one piece of bad luck, not many."""
+    starts = np.flatnonzero(begins)
+    stalls = np.add.reduceat(stalled.ravel(), starts, dtype=int)
+    mostly = 2 * stalls > np.diff(starts, append=stalled.size)
+    return totals(starts // stalled.shape[1], np.where(mostly, 1.0, stalls), len(stalled))
 
 
 def _with_summaries(

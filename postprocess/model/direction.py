@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shakedown.postprocess.model import units
+from shakedown import units
 
 _RATE_UNIT = re.compile(r"[kmgtpe]?i?(flops?|iops|ops|bps|ups?|teps|fps|mips)")
+_ENERGY_UNIT = re.compile(r"[kmguµ]?(j|wh)|(kilo|mega)?joules?")
+#: Energy for an amount of matter is a simulation's answer, and no cost.
+_MATTER = re.compile(r"k?mol(e|ecule)?s?|atoms?|particles?|k?g|k|c?m\^?[23]")
 _HARM = re.compile(r"\b(error|failure|fault|miss|misse|retry|retrie|retransmit|drop|stall)s?\b")
 _HIGHER = re.compile(
     r"\b(bandwidth|bw|throughput|rate|performance|efficiency|speedup|[kmgtp]?flops|iops|fom)\b"
 )
+_TIME_NAME = re.compile(r"(?i)(time|latency|elapsed|duration)$")
 _LOWER = re.compile(r"\b((wall|run|cpu)?time|latency|lat|elapsed|duration|overhead|jitter)\b")
 
 
@@ -29,6 +33,19 @@ def _from_name(words: str) -> str:
     return "" if higher == lower else "higher" if higher else "lower"
 
 
+def is_rate(metric: str, unit: str) -> bool:
+    """Work done in a time, which a trial that did its work cannot report as zero."""
+    top, *below = units.parts(unit.lower())
+    per_time = any(map(units.seconds, below)) or bool(_RATE_UNIT.fullmatch(top))
+    return per_time and infer_better(metric, unit) == "higher"
+
+
+def is_time(metric: str, unit: str) -> bool:
+    if is_rate(metric, unit):
+        return False
+    return units.is_duration(unit) if unit else bool(_TIME_NAME.search(metric))
+
+
 @lru_cache(maxsize=4096)
 def infer_better(metric: str, unit: str) -> str:
     """`higher`, `lower`, or empty: from the unit, else from the name."""
@@ -39,6 +56,8 @@ def infer_better(metric: str, unit: str) -> str:
         return "lower"
     time_above = units.seconds(top)
     time_below = next(filter(None, map(units.seconds, below)), None)
+    if _ENERGY_UNIT.fullmatch(top) and not time_below:
+        return "" if any(map(_MATTER.fullmatch, below)) else "lower"
     if time_above and time_below:
         # Simulated time is the shorter of the two, as in ns/day and hours/ns.
         by_size = (

@@ -5,21 +5,29 @@ from collections import Counter
 import pandas as pd
 
 from shakedown.failures import FailureKind, category, first_match, scheduler_kind
+from shakedown.postprocess.model import categories
 from shakedown.postprocess.model.table import FAIL
+from shakedown.postprocess.stats.arrays import Mask
 
-#: Version 1 of the formats holds no kind. These are the notes that it wrote for each.
+#: Version 1 of the formats holds no kind. These are the notes that it has for each.
 _VERSION_1_NOTES = {
     r"cancelled in the queue": FailureKind.CANCELLED,
     r"^timed out": FailureKind.TIMED_OUT,
     r"^wrong answer": FailureKind.WRONG_ANSWER,
     r"^the job ended before": FailureKind.ENDED_EARLY,
     r"^exit code \d+": FailureKind.EXIT_CODE,
+    r"^an expected failure": FailureKind.EXPECTED,
 }
 
 
 def migrated_kind(note: str) -> FailureKind | None:
     """For a row that came without a kind, as from an older store, a bundle or a CSV."""
     return scheduler_kind(note) or first_match(_VERSION_1_NOTES, note)
+
+
+def is_expected(table: pd.DataFrame) -> Mask:
+    """The trials that ReFrame calls `xfail`."""
+    return categories.lookup(table["note"], lambda n: migrated_kind(n) is FailureKind.EXPECTED)
 
 
 def failures_by_cause(table: pd.DataFrame) -> dict[str, int]:

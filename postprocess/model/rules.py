@@ -1,11 +1,12 @@
 """The choices that a user makes about a comparison."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from shakedown.errors import InputError
 from shakedown.postprocess.model.direction import infer_better
+from shakedown.postprocess.model.margins import Margin, check_margin
 from shakedown.text import some
 
 METHODS = ("auto", "welch", "best")
@@ -22,12 +23,13 @@ class Rules:
     strict: bool = False
     #: The run-to-run variation to allow for; None to measure it.
     drift_pct: float | None = None
+    #: For some tests, in place of `margin_pct`.
+    margins: Sequence[Margin] = ()
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise InputError(f"method {self.method!r} is not one of {some(METHODS)}")
-        if not 0 < self.margin_pct < 100:
-            raise InputError(f"the margin is {self.margin_pct:g}%; give one between 0% and 100%")
+        check_margin(self.margin_pct)
         if not 0 < self.alpha < 0.5:
             raise InputError(f"alpha is {self.alpha:g}; give one between 0 and 0.5, such as 0.05")
         if self.drift_pct is not None and not 0 <= self.drift_pct < 100:

@@ -1,4 +1,4 @@
-"""Putting rows in order, sample by sample and run by run."""
+"""Putting rows in order, by sample, run and allocation."""
 
 import numpy as np
 import pandas as pd
@@ -29,3 +29,23 @@ def order_by_run(table: pd.DataFrame, rows: Counts, samples: Counts) -> tuple[Co
     begins = np.ones(len(key), bool)
     np.greater(np.diff(key), PAUSE_SECONDS, out=begins[1:])
     return rows[order], begins
+
+
+def order_by_allocation(
+    table: pd.DataFrame, rows: Counts, samples: Counts
+) -> tuple[Counts, Mask, Mask]:
+    """As `order_by_run`, and then by allocation; with the rows that begin an allocation last.
+
+    ReFrame's own repeats are a job each, back to back. So jobs count as allocations only in a
+    named run, and only if their trials are numbered or they hold several.
+    """
+    rows, run_begins = order_by_run(table, rows, samples)
+    if not (named := categories.lookup(table["run"], bool)[rows]).any():
+        return rows, run_begins, run_begins
+    jobs = categories.number_groups(table, ["allocation", "nodelist"])[0][rows].astype(np.int64)
+    runs = np.cumsum(run_begins)
+    _, job, sizes = np.unique(runs << 32 | jobs, return_inverse=True, return_counts=True)
+    is_allocation = named & ((sizes[job] > 1) | table["trial"].notna().to_numpy()[rows])
+    key = runs << 32 | np.where(is_allocation, jobs + 1, 0)
+    order = np.argsort(key, kind="stable")
+    return rows[order], run_begins, np.diff(key[order], prepend=-1) != 0

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shakedown import units
 from shakedown.errors import InputError
-from shakedown.postprocess.model import categories, units
+from shakedown.postprocess.model import categories
+from shakedown.postprocess.model.margins import margins_of
 from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.model.table import FAIL, PLACE, SERIES
 from shakedown.postprocess.stats.arrays import Counts, Mask, Values
@@ -26,9 +28,14 @@ class Series:
     test: Counts
     #: What turns each row's figures into its series' unit; None if all are in that already.
     factors: Values | None
+    margin_pct: Values
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    @property
+    def margin(self) -> Values:
+        return self.margin_pct / 100
 
     @property
     def has_metric(self) -> Mask:
@@ -109,7 +116,8 @@ def find_series(table: pd.DataFrame, baseline: str, rules: Rules) -> Series:
         for metric, unit, up, down in frame[traits].to_numpy()[examples]
     ]
     frame["better"] = categories.from_codes(alike, ways)
-    return Series(frame.drop(columns=["higher", "lower"]), of_row, test, factors)
+    margins = margins_of(frame, rules.margins, rules.margin_pct)
+    return Series(frame.drop(columns=["higher", "lower"]), of_row, test, factors, margins)
 
 
 def _stated(

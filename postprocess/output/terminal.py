@@ -19,7 +19,8 @@ _STYLES: dict[Status | None, str] = {
 def write(view: View, show_all: bool, stderr: bool = False) -> None:
     console = open_console(stderr)
     if view.headline:
-        console.print(plain(view.headline, "bold"))
+        # Left to the terminal to wrap, so that a script finds the whole answer on one line.
+        console.print(plain(view.headline, "bold"), soft_wrap=True)
     for index, block in enumerate(view.blocks(show_all)):
         if index or view.headline:
             console.print()

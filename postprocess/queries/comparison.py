@@ -1,15 +1,24 @@
 """What a user asks of `compare`, and of every command that builds on a comparison."""
 
-import os
+import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from shakedown.postprocess.analysis.compare.comparison import Comparison, compare_results
-from shakedown.postprocess.model import selection
+from shakedown.errors import InputError
+from shakedown.postprocess.analysis.compare.comparison import (
+    Background,
+    Comparison,
+    compare_results,
+)
+from shakedown.postprocess.model import relabelling, selection
+from shakedown.postprocess.model.margins import require_matches
 from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.model.table import Results
-from shakedown.postprocess.queries.sources import Source, load_sources
+from shakedown.postprocess.queries.sources import Source, is_path, load_sources
 from shakedown.postprocess.store import Store
+from shakedown.text import some
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -23,10 +32,23 @@ class ComparisonRequest:
     filters: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: Which sites to take where several have a label and no filter chooses; none is an error.
     sites: Sequence[str] = ()
+    #: The nodes of each side, by its name.
+    groups: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.groups and (self.across or self.split_at is not None):
+            raise InputError("--group makes the sides by itself; leave out --across and --split-at")
+
+    @property
+    def divides(self) -> bool:
+        """Whether the sides are something other than one machine at different times."""
+        return bool(self.across or self.groups)
 
     @property
     def first_side(self) -> str | None:
-        return self.baseline or (None if self.split_at is None or self.across else selection.BEFORE)
+        return self.baseline or (
+            None if self.split_at is None or self.across else relabelling.BEFORE
+        )
 
     def compare(self, store: Store) -> Comparison:
         return self.compare_sides(self.load_sides(store), store)
@@ -34,28 +56,72 @@ class ComparisonRequest:
     def load_sides(self, store: Store, brief: bool = True) -> Results:
         """The sources, with the labels that are to be compared."""
         sites = self.filters.get("site") or (["*"] if "site" in self.across else self.sites)
-        results = load_sources(self.sources, store, self.label_from, sites, brief)
+        results = load_sources(self.sources, store, self.label_from, sites, brief, as_sides=True)
+        require_matches(results.table, self.rules.margins)
         if self.split_at is not None:
-            results = selection.split_at(results, self.split_at)
+            results = relabelling.split_at(results, self.split_at)
         if self.across:
-            results = selection.across(selection.select(results, self.filters), self.across)
+            results = relabelling.across(selection.select(results, self.filters), self.across)
+        if self.groups:
+            results = relabelling.by_nodes(selection.select(results, self.filters), self.groups)
         return results
 
     def filtered(self, sides: Results) -> Results:
-        """With `across`, the filters were applied before the sides were made."""
-        return sides if self.across else selection.select(sides, self.filters)
+        """Where it `divides`, the filters were applied before the sides were made."""
+        return sides if self.divides else selection.select(sides, self.filters)
 
     def compare_sides(self, sides: Results, store: Store) -> Comparison:
-        history = None
-        if self.rules.drift_pct is None and self._names_a_label(store) and not self.across:
-            # A split renames the labels, and their own runs must not pass for earlier ones.
-            history = None if self.split_at else store.history(sides.table)
-        filters = {} if self.across else self.filters
-        return compare_results(sides, self.first_side, self.rules, filters, history)
+        stored, history = self._names_a_label(store), None
+        # A split renames the labels, and their own runs must not pass for earlier ones.
+        if stored and self.rules.drift_pct is None and not self.divides and not self.split_at:
+            history = store.history(sides.table)
+        unfinished = store.unfinished_runs() if stored else ()
+        background = Background(history, unfinished, is_before_and_after=not self.divides)
+        filters = {} if self.divides else self.filters
+        comparison = compare_results(sides, self._baseline(sides), self.rules, filters, background)
+        odd = comparison.caveats
+        if self.baseline:
+            # Whoever names the baseline knows which way round the sides are.
+            odd = replace(odd, earlier=())
+        elif odd.earlier:
+            log.warning(
+                "the baseline %r is the later side: it ran after %s. If that is not meant, name "
+                "the earlier side first, or give --baseline",
+                comparison.baseline,
+                some(map(repr, odd.earlier)),
+            )
+        return replace(
+            comparison, caveats=odd, rerun_options=self._reruns(comparison, sides, store)
+        )
+
+    def _baseline(self, sides: Results) -> str | None:
+        first_group = relabelling.OTHERS if len(self.groups) == 1 else next(iter(self.groups), None)
+        return self.first_side or (first_group if first_group in sides.labels else None)
+
+    def _reruns(self, comparison: Comparison, sides: Results, store: Store) -> dict[str, list[str]]:
+        """Only where `shakedown run` can measure the sides again."""
+        names = [name for name in self.sources if isinstance(name, str)]
+        if self.divides or comparison.baseline not in names or _is_in_a_file(comparison.baseline):
+            return {}
+        if not (sides.table["code"] != "").any() or (sides.table["site"] != "").any():
+            return {}
+        prefixes = {state.label: state.facts.get("variant.prefix") for state in sides.fingerprints}
+        where = [] if store.root == Store().root else ["--store", str(store.root)]
+        options = {}
+        for side in comparison.candidates:
+            if store.may_hold(label := side if store.may_hold(side) else side.rpartition("@")[0]):
+                prefix = prefixes.get(side)
+                naming = ["--variant", f"{label}={prefix}"] if prefix else ["--label", label]
+                options[side] = [*naming, "--like", comparison.baseline, *where]
+        return options
 
     def _names_a_label(self, store: Store) -> bool:
         """A comparison of files alone must not depend on what some store holds."""
         return any(
-            isinstance(name, str) and (not os.path.exists(name) or store.may_hold(name))  # noqa: PTH110
+            isinstance(name, str) and (not _is_in_a_file(name) or store.may_hold(name))
             for name in self.sources
         )
+
+
+def _is_in_a_file(name: str) -> bool:
+    return is_path(name) or is_path(name.rpartition("@")[0])

@@ -10,8 +10,10 @@ from shakedown.postprocess.store import Store
 
 
 def compare_sites(request: ComparisonRequest, store: Store) -> list[Pooled]:
-    if request.across:
-        raise InputError("`sites` compares each site with itself; for --across, use `compare`")
+    if request.divides:
+        raise InputError(
+            "`sites` compares each site with itself; for --across or --group, use `compare`"
+        )
     results = request.filtered(replace(request, sites=["*"]).load_sides(store))
     return across_sites(results, request.rules, request.first_side)
 
@@ -20,5 +22,5 @@ def build_report(request: ComparisonRequest, store: Store, options: ReportOption
     sides = replace(request, sites=["*"]).load_sides(store, brief=False)
     results = request.filtered(sides)
     comparison = request.compare_sides(sides, store) if len(sides.labels) > 1 else None
-    options = replace(options, baseline=request.first_side, across_places=bool(request.across))
+    options = replace(options, baseline=request.first_side, across_places=request.divides)
     return gather(results, comparison, request.rules, store.acknowledged(), options)

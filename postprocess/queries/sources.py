@@ -2,18 +2,22 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from shakedown.errors import InputError
 from shakedown.postprocess.model import categories
 from shakedown.postprocess.model.merging import combine, fill_node_counts
+from shakedown.postprocess.model.run_choice import LATEST, choose_runs
 from shakedown.postprocess.model.selection import select
-from shakedown.postprocess.model.table import Results
+from shakedown.postprocess.model.table import Results, take
 from shakedown.postprocess.readers import bundle
 from shakedown.postprocess.readers.collector import ReadOptions
 from shakedown.postprocess.readers.paths import read_path
@@ -32,11 +36,13 @@ def load_sources(
     label_from: str | None = None,
     sites: Sequence[str] = (),
     brief: bool = False,
+    as_sides: bool = False,
 ) -> Results:
     """Rows that carry no label take their source's name as one.
 
     `sites` are patterns that choose among the sites that share a label. The store's own site has
-    no name. For `label_from` and `brief`, see `ReadOptions`.
+    no name. For `label_from` and `brief`, see `ReadOptions`. With `as_sides`, some of a label's
+    runs go by the source's name, so that they can be compared with others of that label.
     """
     if not sources:
         raise InputError("no source; name labels in the store, or paths")
@@ -47,7 +53,7 @@ def load_sources(
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{twice[0]} is given twice; name each source once")
     options, named = ReadOptions(label_from, brief), zip(sources, names, strict=True)
-    parts = (_load(source, name, store, options, sites) for source, name in named)
+    parts = (_load(source, name, store, options, sites, as_sides) for source, name in named)
     return fill_node_counts(combine(parts))
 
 
@@ -64,12 +70,19 @@ def load_history(store: Store) -> Results:
 
 
 def _load(
-    source: Source, name: str, store: Store, options: ReadOptions, sites: Sequence[str]
+    source: Source,
+    name: str,
+    store: Store,
+    options: ReadOptions,
+    sites: Sequence[str],
+    as_sides: bool,
 ) -> Results:
     if isinstance(source, pd.DataFrame):
         results = read_frame(source, name)
     elif isinstance(source, str):
-        results = _label_or_path(name, store, options, sites)
+        results, is_part = _named(name, store, options, sites)
+        if is_part and as_sides and len(results.labels) == 1:
+            results = results.renamed(results.labels[0], name)
     else:
         results = read_path(Path(name), options)
     if "" in (labels := results.labels) and len(labels) > 1:
@@ -77,26 +90,77 @@ def _load(
     return results.renamed("", name)
 
 
-def _label_or_path(name: str, store: Store, options: ReadOptions, sites: Sequence[str]) -> Results:
-    is_path = os.path.exists(name)  # noqa: PTH110 - a label may be too long for a Path.
+def load_label(name: str, store: Store) -> Results:
+    """Any form of source that names something in the store, of whichever sites."""
+    return _named(name, store, None, ["*"])[0]
+
+
+def _named(
+    name: str, store: Store, options: ReadOptions | None, sites: Sequence[str]
+) -> tuple[Results, bool]:
+    """And whether the name chose among the runs. Without `options`, it cannot be a path."""
+    if (results := _whole(name, store, options, sites)) is not None:
+        return results, False
+    # A label may have an @ in it, and so may a run's name.
+    for at in reversed([match.start() for match in re.finditer("@", name) if match.start()]):
+        whole, choice = name[:at], name[at + 1 :]
+        # Rows that name no run have a name only in the store.
+        if runs := [run for run in store.runs(whole) if run.key.run == choice]:
+            if runs[0].state.withdrawn:
+                raise InputError(
+                    f"{name} is withdrawn; choose another run, or use `labels restore`"
+                )
+            return combine(run.results for run in runs), True
+        if (results := _whole(whole, store, options, sites)) is not None:
+            if choice == LATEST and not store.may_hold(whole) and not is_path(whole):
+                # Of several labels that a pattern matches, only one has the newest run.
+                results = results.where(results.table["label"] == _in_time(results)[-1])
+            return choose_runs(results, choice, name), True
+    held = some(store.label_names())
+    what = "neither a path nor a label" if options else "no label"
+    raise InputError(
+        f"{name!r} is {what} in the store {store.root}, "
+        + (f"which has: {held}" if held else "which is empty; give another with --store")
+    )
+
+
+def is_path(name: str) -> bool:
+    return os.path.exists(name)  # noqa: PTH110 - a label may be too long for a Path.
+
+
+def _whole(
+    name: str, store: Store, options: ReadOptions | None, sites: Sequence[str]
+) -> Results | None:
+    """A label, a path, `SITE:LABEL`, or every label that a pattern matches."""
     if (results := store.load(name)) is not None:
-        if is_path:
+        if options and is_path(name):
             log.warning(
                 "%s is both a label and a path; using the label (the path: ./%s)", name, name
             )
         return _of_chosen_sites(results, name, sites)
-    if is_path:
+    if options and is_path(name):
         return read_path(Path(name), options)
     site, colon, label = name.partition(":")
-    if colon and (results := store.load(label)) is not None:
-        results = results.where(results.table["site"] == site)
+    results = _whole(label, store, None, ["*"]) if colon else None
+    if results is not None and (of_site := results.table["site"] == site).any():
+        return results.where(of_site)
+    if re.search(r"[*?[]", name):
+        results = store.everything(lambda label: fnmatchcase(label, name))
         if len(results.table):
-            return results
-    held = some(store.label_names())
-    raise InputError(
-        f"{name!r} is neither a path nor a label in the store {store.root}, "
-        + (f"which has: {held}" if held else "which is empty; give another with --store")
-    )
+            results = _of_chosen_sites(results, name, sites)
+            # The first label is the baseline.
+            rank = {label: index for index, label in enumerate(_in_time(results))}
+            ranks = categories.lookup(results.table["label"], lambda n: rank.get(n, 0), int)
+            return Results(
+                take(results.table, np.argsort(ranks, kind="stable")), results.fingerprints
+            )
+    return None
+
+
+def _in_time(results: Results) -> list[str]:
+    """The labels, by their latest row."""
+    ends = results.table.groupby("label", observed=True)["time"].max()
+    return list(ends.sort_values(na_position="first", kind="stable").index)
 
 
 def _of_chosen_sites(results: Results, label: str, patterns: Sequence[str]) -> Results:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from shakedown.failures import FailureKind
 from shakedown.postprocess.model import categories
 from shakedown.postprocess.model.table import FAIL, OUT_OF_BOUNDS, PASS, conform
 from shakedown.postprocess.model.times import Times, from_seconds, parse_times
@@ -106,15 +107,17 @@ def tabulate(
         "allocation": pd.arrays.ArrowStringArray(jobs.fill_null("").take(case)),
         "time": pd.DatetimeIndex(times[case], tz="UTC"),
         "nodes": _integers(cases.nodes()[case]),
+        "nodelist": cases.nodelists().take(case),
         "metric": categories.from_codes(kind, metrics),
         "unit": categories.from_codes(kind, units),
         "value": value,
         "result": categories.from_codes(result, [PASS, FAIL, OUT_OF_BOUNDS]),
         "note": _causes(cases, case, failed, kind < len(batch.kinds)),
     }
+    if (expected := categories.lookup(cases.text("result"), "xfail".__eq__)).any():
+        columns |= _as_expected(columns["note"], expected[case] & failed)
     if not brief:
         columns |= {
-            "nodelist": cases.nodelists().take(case),
             "exit_code": _integers(cases.numbers("job_exitcode", naming.whole_number)[case]),
             **{"reference": reference, "lower_bound": lower, "upper_bound": upper},
         }
@@ -183,6 +186,11 @@ def _causes(
         theirs != "", len(ours) + theirs.codes.astype(int), 1 + has_metric[failed]
     )
     return categories.from_codes(codes, ours + categories.names(reasons))
+
+
+def _as_expected(notes: pd.Categorical, expected: NDArray[np.bool_]) -> dict[str, pd.Categorical]:
+    kinds = categories.from_codes(expected.astype(np.int8), ["", FailureKind.EXPECTED.value])
+    return {"failure_kind": kinds, "note": categories.either(kinds, notes)}
 
 
 def _integers(numbers: NDArray[Any]) -> pd.arrays.IntegerArray:

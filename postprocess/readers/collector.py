@@ -16,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from shakedown.postprocess.model import categories
 from shakedown.postprocess.model.merging import distinct
 from shakedown.postprocess.model.table import Fingerprint, Results, stack, without
 from shakedown.postprocess.readers import naming
@@ -95,7 +96,8 @@ class Collector:
         origins = np.concatenate([np.empty(0, np.int32), *self._origins])
         self._origins.clear()
         results = distinct(Results(stack(self._tables), self._fingerprints), origins)
-        if self.options.brief and not self.options.label_from:
+        in_runs = categories.lookup(results.table["run"], bool).any()
+        if self.options.brief and not self.options.label_from and not in_runs:
             # Job ids served to recognise a trial again, and another source is another side.
             return Results(without(results.table, "allocation"), results.fingerprints)
         return results

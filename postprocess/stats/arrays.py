@@ -44,6 +44,12 @@ def totals(groups: Counts, values: Values | Mask, size: int = 0) -> Values:
     return np.bincount(groups, values, size).astype(float, copy=False)
 
 
+def weighted_quantile(values: Values, weights: Values, share: float) -> float:
+    order = np.argsort(values)
+    below = np.cumsum(weights[order]) - weights[order] / 2
+    return float(np.interp(share * weights.sum(), below, values[order]))
+
+
 def matrices(sizes: Counts) -> Iterator[tuple[Counts, Counts]]:
     """For values that lie group after group: groups of one size, and their values' positions."""
     starts = np.cumsum(sizes) - sizes

@@ -62,18 +62,32 @@ def mean_level(sample: Descriptives) -> Level:
     return Level(sample.mean, np.nan_to_num(sample.sd) ** 2 / sample.n, sample.n - 1)
 
 
-def inliers(ordered: Values, scale: Values) -> Mask:
-    """The trials that are not outliers. `scale` is what a move of 100% would be."""
-    size = ordered.shape[1]
-    if size < _MIN_TO_JUDGE:
-        return np.ones(ordered.shape, bool)
-    distance = np.abs(ordered - median(ordered)[:, None])
-    deviation = MAD_TO_SD * median(np.sort(distance, axis=1))
+def fences(ordered: Values, scale: Values) -> tuple[Values, Values]:
+    """Outliers lie below the first and above the second. `scale` is a move of 100%."""
+    middle = median(ordered)
+    if ordered.shape[1] < _MIN_TO_JUDGE:
+        return middle - np.inf, middle + np.inf
+    deviation = MAD_TO_SD * median(np.sort(np.abs(ordered - middle[:, None]), axis=1))
     threshold = np.maximum(OUTLIER_DEVIATIONS * deviation, OUTLIER_MIN_DISTANCE * scale)
-    kept = distance <= threshold[:, None]
+    return middle - threshold, middle + threshold
+
+
+def inliers(ordered: Values, low: Values, high: Values) -> Mask:
+    """The trials inside the fences, and any outliers beyond the share that may be set aside."""
+    size = ordered.shape[1]
+    kept = (ordered >= low[:, None]) & (ordered <= high[:, None])
     max_outliers = int(OUTLIER_MAX_SHARE * size)
     kept[:, max_outliers : size - max_outliers] = True
     return kept
+
+
+def time_weighted_level(trials: Values, is_rate: Mask) -> Level:
+    """The logarithm of the mean that counts every trial's time: for rates, the harmonic mean."""
+    rows, size = trials.shape
+    times = np.where(is_rate[:, None], 1 / trials, trials)
+    mean = times.mean(axis=1)
+    variance = (times / mean[:, None]).var(axis=1) / max(size - 1, 1)
+    return Level(np.where(is_rate, -1, 1) * np.log(mean), variance, np.full(rows, size - 1.0))
 
 
 def kept_level(ordered: Values, kept: Mask) -> Level:
@@ -113,7 +127,8 @@ def of_groups(
     level, (below, above) = Level.filled(len(sizes)), np.zeros((2, len(sizes)))
     for chosen, positions in matrices(sizes):
         ordered = np.sort(values[positions], axis=1)
-        kept = inliers(ordered, np.ones(len(chosen)) if scale is None else scale[chosen])
+        whole = np.ones(len(chosen)) if scale is None else scale[chosen]
+        kept = inliers(ordered, *fences(ordered, whole))
         level.fill(chosen, kept_level(ordered, kept))
         below[chosen], above[chosen] = kept.argmax(axis=1), kept[:, ::-1].argmax(axis=1)
     return level, below, above

@@ -15,7 +15,7 @@ def more_needed(
     error: RatioVariance,
     trials: Values,
     runs: Values,
-    margin: float,
+    margin: Values,
     alpha: float,
     significant_at: float,
 ) -> tuple[Values, Values]:

@@ -16,7 +16,7 @@ class FixedVariance(Arrays):
 
     base: Values
     new: Values
-    #: Infinite where the allowance counts as known.
+    #: Infinite where the allowance counts as known. The whole error has no more than this.
     dof: Values
 
 
@@ -68,6 +68,7 @@ def shift(
     variance = known * sum(variances)
     parts = np.array([base.variance, new.variance, fixed.base + fixed.new])
     dof = satterthwaite(known * parts, np.array([base.dof, new.dof, fixed.dof]), sum)
+    dof = np.minimum(dof, fixed.dof)
     t = np.where(unmoved, 0 * known, np.abs(difference) / np.sqrt(variance))
 
     bounds = []

@@ -1,19 +1,22 @@
 """What a store holds under a label, and adding to it."""
 
 import hashlib
+import json
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from shakedown.errors import InputError
 from shakedown.postprocess.model.identity import content_hashes, is_dated, trial_keys
 from shakedown.postprocess.model.merging import also_reported, combine
 from shakedown.postprocess.model.stored import AcknowledgedLoss, RunKey, RunState, StoredRun
-from shakedown.postprocess.model.table import Results, stack
+from shakedown.postprocess.model.table import Results, stack, take
 from shakedown.postprocess.store import acknowledgements, amendments, batches, files
 from shakedown.postprocess.store.runs import AmendedRuns
 from shakedown.text import some
@@ -21,7 +24,7 @@ from shakedown.text import some
 log = logging.getLogger(__name__)
 
 #: History is bounded, so that a comparison costs the same however large the store grows.
-HISTORY_BATCHES_PER_TEST, HISTORY_BYTES = 10, 32 * 2**20
+HISTORY_BATCHES_PER_TEST, HISTORY_BYTES = 30, 32 * 2**20
 
 
 class Store:
@@ -77,7 +80,7 @@ class Store:
         return any(self._files(label, amendments.read(self.root)))
 
     def history(self, compared: pd.DataFrame) -> pd.DataFrame:
-        """The latest earlier runs of these rows' tests, under other labels."""
+        """The latest runs of these rows' tests, besides their own, up to their end."""
         labels, end = set(compared["label"].unique()), compared["time"].max()
         excluded = {self._directory(label).name for label in labels}
         root = self.root / "labels"
@@ -93,7 +96,11 @@ class Store:
         stored_runs = self._as_runs(batches.read(chosen, problems, fingerprints=False))
         for problem in problems:
             log.warning("%s. Run-to-run variation is measured without it", problem)
-        return stored_runs.current(lambda label: label not in labels)[0].table
+        table = stored_runs.current(lambda label: label not in labels)[0].table
+        # A side such as `LABEL@latest` leaves the label's other runs to the history.
+        own_runs = set(compared["run"].unique()) - {""}
+        is_own = table["run"].isin(own_runs) | table["time"].isin(compared["time"].unique())
+        return take(table, np.asarray(~is_own & (table["time"] <= end)))
 
     def runs(self, label: str) -> list[StoredRun]:
         """The runs that now carry a label, withdrawn ones too, oldest first."""
@@ -104,9 +111,9 @@ class Store:
         problems: list[InputError] = []
         return self._as_runs(batches.read(self._all_files(), problems)).runs(), problems
 
-    def everything(self) -> Results:
-        """All that is not withdrawn, under the labels that it now carries."""
-        return self._as_runs(batches.read(self._all_files())).distinct(lambda _: True)
+    def everything(self, wanted: Callable[[str], bool] = lambda _: True) -> Results:
+        """All that is not withdrawn, of the labels that are wanted."""
+        return self._as_runs(batches.read(self._all_files())).distinct(wanted)
 
     def label_names(self) -> list[str]:
         runs, _ = self.inventory()
@@ -138,6 +145,25 @@ class Store:
     def secret(self) -> bytes:
         """The key of the pseudonyms, made on first use. It never leaves the store."""
         return files.write_once(self.root / "pseudonyms.v1.key", os.urandom(32))
+
+    def begin_run(self, run: str) -> None:
+        files.write(self.root / "unfinished", json.dumps({"run": run}).encode(), "json")
+
+    def end_run(self, run: str) -> None:
+        for file, its_run in self._unfinished().items():
+            if its_run == run:
+                file.unlink(missing_ok=True)
+
+    def unfinished_runs(self) -> set[str]:
+        """Those that were interrupted, or are still going."""
+        return set(self._unfinished().values())
+
+    def _unfinished(self) -> dict[Path, str]:
+        marks = {}
+        for file in files.listing(self.root / "unfinished"):
+            with suppress(InputError):  # Its run may have ended since the listing.
+                marks[file] = json.loads(files.read(file))["run"]
+        return marks
 
     def acknowledged(self) -> list[AcknowledgedLoss]:
         return acknowledgements.read(self.root)

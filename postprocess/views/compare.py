@@ -12,20 +12,17 @@ from shakedown.postprocess.analysis.compare.rows import Row, each_row, records
 from shakedown.postprocess.analysis.compare.verdicts import Verdict
 from shakedown.postprocess.model.series import describe_test
 from shakedown.postprocess.model.status import Status
-from shakedown.postprocess.model.table import SERIES
-from shakedown.postprocess.views import changes, compare_summary, verdict_table
+from shakedown.postprocess.views import changes, compare_answer, compare_summary, verdict_table
+from shakedown.postprocess.views.compare_answer import headline
 from shakedown.postprocess.views.names import Names
-from shakedown.postprocess.views.verdict_table import tally
-from shakedown.postprocess.views.view import Block, Case, Paragraph, Suite, View
-from shakedown.terminal import WIDTH
-from shakedown.testname import base_name
+from shakedown.postprocess.views.view import Block, Case, Label, Paragraph, Suite, View
 from shakedown.text import count, four_digits
 
 _VARIATION_FROM = {
-    "runs": "measured between the runs",
+    "runs": "measured between the allocations",
     "history": "measured in the store's history",
     "pooled": "measured on the other series",
-    "default": "assumed; several runs of several trials would measure it",
+    "default": "assumed",
     "option": "given with --drift",
 }
 
@@ -41,35 +38,9 @@ def view(comparison: Comparison, spread: bool = False) -> View:
     )
 
 
-def headline(comparison: Comparison) -> str:
-    rows = comparison.rows
-    verdicts, total = rows["verdict"], count(len(rows), "series")
-    loss = f"loss of {comparison.rules.margin_pct:g}% or more"
-    if comparison.status is Status.CLEAR:
-        compared = count(int((verdicts != Verdict.NEW.value).sum()), "series")
-        others = tally(verdicts, Verdict.IMPROVED, Verdict.NEW)
-        return f"All clear: no {loss} in {compared}" + (f" ({others})." if others else ".")
-    undecided = tally(verdicts, Verdict.INCONCLUSIVE)
-    if bad := tally(verdicts, *(verdict for verdict in Verdict if verdict.fails)):
-        line = f"Action needed: {bad} of {total}" + (f"; {undecided}." if undecided else ".")
-        with_worst = f"{line} Worst: {_worst(rows.iloc[0])}."
-        return with_worst if len(with_worst) <= WIDTH else line
-    if undecided:
-        return f"Not settled: no significant {loss}, but {undecided} of {total}."
-    flaky = rows.loc[rows["failed_new"] > 0, ["candidate", *SERIES[:-1]]].drop_duplicates()
-    if len(flaky):
-        return f"No {loss}, but some trials failed in {count(len(flaky), 'test')}."
-    return f"Nothing to compare: the baseline has no result for any of {total}."
-
-
-def _worst(row: "pd.Series[str]") -> str:
-    if row["verdict"] == Verdict.REGRESSED.value and not pd.isna(row["ratio"]):
-        return f"{base_name(row['test'])} lost {1 - float(row['ratio']):.0%}"
-    return f"{base_name(row['test'])} ({row['verdict']})"
-
-
 def _blocks(comparison: Comparison, spread: bool, show_all: bool) -> Iterator[Block]:
     names, rules = Names.in_table(comparison.rows), comparison.rules
+    yield from compare_answer.paragraphs(comparison)
     yield from compare_summary.side_by_side(comparison, names, show_all)
     # The candidate with the worst row comes first.
     for candidate in comparison.rows["candidate"].unique():
@@ -79,6 +50,7 @@ def _blocks(comparison: Comparison, spread: bool, show_all: bool) -> Iterator[Bl
         if spread:
             yield verdict_table.descriptives(comparison, rows, names)
     legend = "Ratio: performance after over before; above 1 is better. CI: confidence interval."
+    legend += " Rules out: the smallest loss that the measurements exclude."
     yield Paragraph([f"{legend} Method: {rules.method}.", *variation_lines(comparison)])
     yield from compare_summary.overall(comparison, show_all)
     for candidate in comparison.candidates:
@@ -110,6 +82,12 @@ def _overview(comparison: Comparison) -> dict[str, Any]:
         "method": rules.method,
         "margin_pct": rules.margin_pct,
         "alpha": rules.alpha,
+        "confirmed": bool(comparison.rows["confirmed"].all()),
+        "confirm_with": compare_answer.confirming_commands(comparison),
+        "caveats": [
+            {"kind": kind, "text": text}
+            for kind, text in compare_answer.caveats(comparison).items()
+        ],
         "environment_changes": [asdict(change) for change in comparison.environment_changes],
         # Not `asdict`, whose deep copies would be slow on thousands.
         "means": [vars(mean) for mean in comparison.means],
@@ -128,14 +106,17 @@ def as_frame(comparison: Comparison) -> pd.DataFrame:
 
 
 def _suites(comparison: Comparison) -> Iterator[Suite]:
+    fails_in_a_row = any(comparison.fails(Verdict(v)) for v in comparison.rows["verdict"].unique())
     for candidate in comparison.candidates:
         rows = each_row(comparison.rows[comparison.rows["candidate"] == candidate])
         changed = changes.paragraph(comparison, candidate, show_all=True)
-        yield Suite(
-            f"{candidate} against {comparison.baseline}",
-            [_case(comparison, row) for row in rows],
-            log=[*changed.lines, *changed.items],
-        )
+        cases = [_case(comparison, row) for row in rows]
+        if comparison.status is Status.ACTION_NEEDED and not fails_in_a_row:
+            cases.append(
+                Case("answer", Label("not settled", comparison.status), headline(comparison))
+            )
+        log = [headline(comparison), *changed.lines, *changed.items]
+        yield Suite(f"{candidate} against {comparison.baseline}", cases, log)
 
 
 def _case(comparison: Comparison, row: Row) -> Case:

@@ -13,6 +13,7 @@ from shakedown.postprocess.views import (
     acceptance,
     changes,
     columns,
+    compare_answer,
     compare_summary,
     history,
     impact,
@@ -21,7 +22,7 @@ from shakedown.postprocess.views import (
     verdict_table,
 )
 from shakedown.postprocess.views.names import Names
-from shakedown.postprocess.views.view import Block, Column, Table, View
+from shakedown.postprocess.views.view import Block, Column, Paragraph, Table, View
 from shakedown.text import count
 
 _FEW_FINDINGS, _FEW_CHANGES = 15, 20
@@ -55,6 +56,8 @@ def sections(report: Report) -> Iterator[ReportSection]:
     if comparison := report.comparison:
         names = Names.in_table(comparison.rows)
         yield from _findings(comparison, names)
+        if remarks := compare_answer.remarks(comparison):
+            yield ReportSection("About the sides", [Paragraph(remarks)])
         yield _changes(comparison, names)
         blocks = [*compare_summary.side_by_side(comparison, names, show_all=False)]
         overall = compare_summary.overall(comparison, show_all=False)

@@ -6,7 +6,7 @@ from shakedown.postprocess.analysis.compare.comparison import Comparison
 from shakedown.postprocess.analysis.compare.verdicts import Verdict
 from shakedown.postprocess.analysis.report import Report
 from shakedown.postprocess.model.status import Status
-from shakedown.postprocess.views import acceptance, compare, history, nodes
+from shakedown.postprocess.views import acceptance, compare, compare_answer, history, nodes
 from shakedown.postprocess.views.columns import ratio_text
 from shakedown.postprocess.views.view import Label
 from shakedown.testname import base_name
@@ -74,6 +74,14 @@ def _after_comparison(comparison: Comparison) -> Iterator[str]:
         if len(runs):
             step += f" Only more runs, or interleaving, can settle {count(len(runs), 'series')}."
         yield step
+    if commands := compare_answer.confirming_commands(comparison):
+        yield f"Confirm the verdicts in more allocations: {'; '.join(commands)}"
+    if comparison.caveats.unfinished:
+        yield "Finish the run with: shakedown run --resume"
+    if comparison.caveats.other_input:
+        yield f"Measure both sides with the same input for {some(comparison.caveats.other_input)}."
+    if comparison.caveats.earlier:
+        yield "Check that the baseline is the side that you meant."
     if not broken and rows["failed_new"].any():
         yield "Find out why some trials failed; the table of every series has the causes."
     if (rows["verdict"] == Verdict.NEW.value).all():

@@ -1,5 +1,6 @@
 """The table of verdicts, and which of its rows are worth showing."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -40,7 +41,9 @@ def build(comparison: Comparison, rows: Sequence[Row], names: Names, sides: bool
     headings = [columns.status("verdict"), Column("side"), *columns.SERIES]
     headings += [columns.measurement("before"), columns.measurement("after"), columns.ratio()]
     headings += [columns.number("change", "{:+.3g}%".format)]
-    headings += [columns.interval(comparison.rules.alpha), columns.number("n", str), columns.NOTES]
+    headings += [columns.interval(comparison.rules.alpha)]
+    headings += [columns.number("rules out", _percent), columns.number("margin", "{:g}%".format)]
+    headings += [columns.number("n", str), columns.NOTES]
     cells = [
         [
             label(comparison, row.verdict),
@@ -52,12 +55,19 @@ def build(comparison: Comparison, rows: Sequence[Row], names: Names, sides: bool
             # A metric with no direction has no ratio.
             row.change_pct if row.ratio is None else None,
             (row.ratio_low, row.ratio_high),
+            None if row.verdict.fails else row.ruled_out_pct,
+            row.margin_pct if comparison.rules.margins else None,
             f"{row.n_base} pairs" if row.paired else f"{row.n_base}/{row.n_new}",
             remarks(row),
         ]
         for row in rows
     ]
     return Table("", headings, cells)
+
+
+def _percent(value: float) -> str:
+    """Rounded up, since it is a bound."""
+    return f"{math.ceil(10 * value) / 10 if value < 10 else math.ceil(value):g}%"
 
 
 def rows_to_show(comparison: Comparison, candidate: str, show_all: bool) -> tuple[list[Row], str]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -40,23 +41,32 @@ def compare(
     drift_pct: float | None = None,
     better: Mapping[str, str] | None = None,
     strict: bool = False,
+    margins: Mapping[str, float] | str | os.PathLike[str] | None = None,
+    groups: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
     """Give a verdict on every series, worst first, as `shakedown compare` does.
 
     The table's `attrs` hold the other keys of the command's JSON, such as `answer`, `failed`
     and `environment_changes`.
     """
+    from shakedown.postprocess.model.margins import Margin
     from shakedown.postprocess.model.rules import Rules
     from shakedown.postprocess.queries.comparison import ComparisonRequest
+    from shakedown.postprocess.readers.margins import read_margins
     from shakedown.postprocess.store import Store
     from shakedown.postprocess.views.compare import as_frame
 
+    if margins is None or isinstance(margins, Mapping):
+        by_test = [Margin.of_pattern(pattern, pct) for pattern, pct in (margins or {}).items()]
+    else:
+        by_test = read_margins(Path(margins))
     request = ComparisonRequest(
         sources,
-        Rules(method, margin_pct, alpha, better or {}, strict, drift_pct),
+        Rules(method, margin_pct, alpha, better or {}, strict, drift_pct, by_test),
         baseline,
         None if split_at is None else str(split_at),
         label_from,
         [across] if isinstance(across, str) else across,
+        groups=groups or {},
     )
     return as_frame(request.compare(Store(store)))

@@ -17,6 +17,7 @@ class FailureKind(Enum):
     TIMED_OUT = "timed out"
     WRONG_ANSWER = "wrong answer"
     EXIT_CODE = "exit code"
+    EXPECTED = "an expected failure (xfail)"
     OTHER = "other"
 
 

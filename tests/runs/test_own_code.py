@@ -14,7 +14,8 @@ int main(void) { printf("answer %d\\ntook 1.5e-1 s\\n", ANSWER); }
 """
 CHECK = """\
 import reframe as rfm
-from shakedown.site_check import Metric, SiteCheck
+from shakedown.site_check import Metric
+from shakedown.site_check import SiteCheck
 
 @rfm.simple_test
 class Mine(SiteCheck):

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from shakedown import units
 from shakedown.errors import InputError
 from shakedown.postprocess.analysis.acceptance.summaries import SeriesSummary, summarise
-from shakedown.postprocess.model import units
 from shakedown.postprocess.model.criteria import Criterion
 from shakedown.postprocess.model.direction import performance_ratio
 from shakedown.postprocess.model.failure_counts import failures_by_cause

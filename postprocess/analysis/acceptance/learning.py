@@ -1,4 +1,4 @@
-"""Criteria, or ReFrame's references, that an unchanged machine would meet again."""
+"""Criteria, margins or ReFrame's references that an unchanged machine would meet again."""
 
 import logging
 import math
@@ -8,7 +8,9 @@ from typing import Any
 import yaml
 
 from shakedown.errors import InputError
+from shakedown.postprocess.analysis.acceptance.margins import learn_margins
 from shakedown.postprocess.analysis.acceptance.summaries import SeriesSummary, summarise
+from shakedown.postprocess.model import margins
 from shakedown.postprocess.model.criteria import VERSION
 from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.model.table import PLACE, Results
@@ -24,11 +26,11 @@ _LOOSE_MARGINS = 4
 _MIN_VARIATION_PCT = 10
 
 
-def _tolerance_pct(summary: SeriesSummary, rules: Rules) -> int:
+def _tolerance_pct(summary: SeriesSummary) -> int:
     """The margin, or more where the medians of two unchanged runs could differ by more."""
     noise = summary.variation_pct / 100 if math.isfinite(summary.variation_pct) else 0
     variance = math.pi / 2 * noise**2 / summary.passed + run_variation.DEFAULT_SD**2
-    return math.ceil(max(rules.margin_pct, 100 * _SIGMAS * math.sqrt(2 * variance)))
+    return math.ceil(max(summary.margin_pct, 100 * _SIGMAS * math.sqrt(2 * variance)))
 
 
 def _usable(results: Results, rules: Rules) -> list[SeriesSummary]:
@@ -38,9 +40,7 @@ def _usable(results: Results, rules: Rules) -> list[SeriesSummary]:
     if broken := dict.fromkeys(summary.name.test for summary in summaries if not summary.passed):
         log.warning("left out, since no trial passed: %s", some(broken))
     summaries = [summary for summary in summaries if summary.passed]
-    if loose := [
-        m for m in summaries if _tolerance_pct(m, rules) > _LOOSE_MARGINS * rules.margin_pct
-    ]:
+    if loose := [m for m in summaries if _tolerance_pct(m) > _LOOSE_MARGINS * m.margin_pct]:
         names = some(dict.fromkeys(summary.name.test for summary in loose), 4)
         log.warning("the baseline is noisy, so the limits are loose for %s", names)
     return summaries
@@ -61,9 +61,7 @@ def as_criteria(results: Results, rules: Rules) -> tuple[str, int]:
         if summary.name.metric:
             sides = {"higher": ["below"], "lower": ["above"], None: ["below", "above"]}
             criterion["reference"] = float(f"{summary.median:.6g}")
-            criterion |= dict.fromkeys(
-                sides[summary.name.better], f"{_tolerance_pct(summary, rules)}%"
-            )
+            criterion |= dict.fromkeys(sides[summary.name.better], f"{_tolerance_pct(summary)}%")
         if summary.passed >= _ENOUGH_TRIALS and math.isfinite(summary.variation_pct):
             variation = max(math.ceil(3 * summary.variation_pct), _MIN_VARIATION_PCT)
             criterion["max_variation"] = f"{variation}%"
@@ -74,12 +72,17 @@ def as_criteria(results: Results, rules: Rules) -> tuple[str, int]:
     return _dump({"version": VERSION, "criteria": criteria}, False), len(criteria)
 
 
+def as_margins(results: Results, rules: Rules) -> tuple[str, int]:
+    entries = learn_margins(results, rules)
+    return _dump({"version": margins.VERSION, "margins": entries}, None), len(entries)
+
+
 def as_reframe_references(results: Results, rules: Rules) -> tuple[str, int]:
     """ReFrame 4.10's external reference file, by class, partition, environment and test."""
     classes: dict[str, Any] = {}
     summaries = [summary for summary in _usable(results, rules) if summary.name.metric]
     for summary in summaries:
-        name, tolerance = summary.name, _tolerance_pct(summary, rules) / 100
+        name, tolerance = summary.name, _tolerance_pct(summary) / 100
         # Shakedown's checks choose their size late, so their `name` does not tell it.
         key, test = (
             ("shakedown_series", f"{name.test} @{name.nodes}") if name.code else ("name", name.test)

@@ -6,6 +6,7 @@ import numpy as np
 
 from shakedown.errors import InputError
 from shakedown.postprocess.analysis.sides import find_side, has_only_positive_values
+from shakedown.postprocess.model.impossible import as_failures
 from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.model.series import SeriesName, find_series, names_of, without_size
 from shakedown.postprocess.model.table import Results
@@ -27,6 +28,7 @@ class SeriesSummary:
     sd: float
     min: float
     max: float
+    margin_pct: float
 
     @property
     def pass_rate_pct(self) -> float:
@@ -38,7 +40,7 @@ class SeriesSummary:
 
 
 def summarise(results: Results, rules: Rules) -> list[SeriesSummary]:
-    table, (label, *others) = results.table, results.labels
+    table, (label, *others) = as_failures(results.table), results.labels
     if others:
         raise InputError(
             f"the source has several labels ({some([label, *others])}); choose one with --label"
@@ -56,6 +58,7 @@ def summarise(results: Results, rules: Rules) -> list[SeriesSummary]:
         # A published summary has no median.
         np.where(side.summarised, spread.mean, spread.median).tolist(),
         *(values.tolist() for values in (spread.mean, spread.sd, spread.min, spread.max)),
+        series.margin_pct.tolist(),
     ]
     has_figures = (np.bincount(series.test, series.has_metric) > 0)[series.test]
     listed = series.has_metric | ~has_figures

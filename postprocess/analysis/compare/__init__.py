@@ -1,5 +1,5 @@
 """From a labelled table to a verdict on every series.
 
-`evidence` compares two sides, `verdicts` decides, `advice` says what to do next, and `rows` and
-`comparison` put that together.
+`comparator` turns two sides into `evidence`, `verdicts` decides, `advice` says what to do next,
+`caveats` checks the sides themselves, and `rows` and `comparison` put that together.
 """

@@ -5,15 +5,13 @@ import pandas as pd
 from scipy.special import fdtrc
 
 from shakedown.postprocess.analysis.compare.evidence import Evidence
-from shakedown.postprocess.analysis.compare.verdicts import Decision, Verdict
+from shakedown.postprocess.analysis.compare.verdicts import ENOUGH_TRIALS, Decision, Verdict
 from shakedown.postprocess.analysis.sides import Side
 from shakedown.postprocess.model import categories
 from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.stats.arrays import Counts, Mask, Values
 from shakedown.postprocess.stats.planning import more_needed
 from shakedown.text import count
-
-ENOUGH_TRIALS = 5
 
 #: The values of the key `flags`, and what each means.
 FLAGS = {
@@ -27,15 +25,16 @@ FLAGS = {
 
 def flags(evidence: Evidence, rules: Rules) -> list[Mask]:
     """In the order of `FLAGS`."""
-    base, new = evidence.base, evidence.new
+    base, new, margin = evidence.base, evidence.new, evidence.series.margin
     higher, compared = evidence.series.better("higher"), ~np.isnan(evidence.shift.change)
     best = [np.where(higher, side.spread.max, side.spread.min) for side in (base, new)]
     mean = evidence.performance(new.spread.mean / base.spread.mean)
-    best_held = (np.minimum(mean, evidence.ratio) <= 1 - rules.margin) & ~evidence.series.better("")
-    best_held &= evidence.performance(best[1] / best[0]) > 1 - rules.margin / 2
+    best_held = (np.minimum(mean, evidence.ratio) <= 1 - margin) & ~evidence.series.better("")
+    best_held &= ~evidence.stalls.matter
+    best_held &= evidence.performance(best[1] / best[0]) > 1 - margin / 2
 
     (before, before_dof), (after, after_dof) = (_noise(s, rules) for s in (base, new))
-    noisier = (after >= 4 * before) & (after > (rules.margin / 5) ** 2)
+    noisier = (after >= 4 * before) & (after > (margin / 5) ** 2)
     rows = np.flatnonzero(noisier)
     noisier[rows] = fdtrc(after_dof[rows], before_dof[rows], (after / before)[rows]) <= 0.01
     few = np.minimum(base.passed, new.passed) < ENOUGH_TRIALS
@@ -67,10 +66,16 @@ def more_measurements(
     trials = np.where(evidence.pairs > 0, evidence.pairs, np.minimum(base.passed, new.passed))
     runs = np.maximum(np.minimum(base.diagnostics.runs, new.diagnostics.runs), 1)
     more_trials, more_runs = more_needed(
-        np.log(decision.worst_ratio), error, trials, runs, rules.margin, rules.alpha, significant_at
+        np.log(decision.worst_ratio),
+        error,
+        trials,
+        runs,
+        evidence.series.margin,
+        rules.alpha,
+        significant_at,
     )
-    more_trials = np.where(trials == 1, ENOUGH_TRIALS - 1, more_trials)
-    undecided = decision.has(Verdict.INCONCLUSIVE, Verdict.SUSPECT) & ~decision.more_outliers
+    more_trials = np.where((trials == 1) & np.isnan(error.total), ENOUGH_TRIALS - 1, more_trials)
+    undecided = decision.has(Verdict.INCONCLUSIVE, Verdict.SUSPECT) & ~evidence.stalls.matter
     undecided &= ~np.isnan(evidence.shift.change) & ~evidence.coarse
     more_trials, more_runs = (
         np.where(undecided & (needed < 2**31), needed, np.nan)
@@ -93,19 +98,21 @@ def notes(
         "failed before, absent now": decision.has(Verdict.MISSING),
         "failed before, passes now": decision.has(Verdict.NEW) & (base.failed > 0),
         "nothing says which way is better; give it with --better": decision.has(Verdict.CHANGED),
+        "it is expected to fail": undecided & (new.passed == 0) & (new.expected_failures > 0),
         "fails on both sides, so fix it first": undecided & (base.passed == 0),
         "the best trial needs a direction; give it with --better": unmeasured & undirected,
         "a summary has no best trial; use another --method": unmeasured,
         "the timer is too coarse; lengthen the trials, or print more digits": undecided
         & evidence.coarse,
-        "far more trials than before are slow outliers; find what disturbs them": (
-            undecided & decision.more_outliers
-        ),
+        "the figures are means over all trials": (evidence.stalls.matter),
         "one trial cannot show the noise": undecided & np.isnan(evidence.shift.p_value),
         "the baseline may be zero, which gives no ratio": undecided
         & np.isinf(evidence.shift.high)
         & np.isnan(np.fmax(*more)),
         "a change either way may be a loss (see --better)": undecided & undirected,
+        "the allocations disagree": undecided
+        & decision.significant
+        & ~evidence.allocations_agree(),
         "a significant loss, which may or may not reach the margin": undecided
         & decision.significant,
         "run-to-run variation could hide or explain a loss": undecided & ~np.isnan(more[1]),
@@ -120,8 +127,15 @@ def notes(
     worded = [_with_advice(texts[reason[row]], trials[row], runs[row]) for row in first]
 
     causes, cause = categories.names(new.causes), categories.codes(new.causes)
-    for row in np.flatnonzero((decision.broken_by >= 0) | (new.failed + new.out_of_bounds > 0)):
+    sizes, stalled = evidence.other_size, evidence.stalls.matter
+    remarkable = (decision.broken_by >= 0) | (new.failed + new.out_of_bounds > 0)
+    for row in np.flatnonzero(remarkable | stalled | (sizes > 0)).tolist():
         parts = [worded[index[row]]]
+        if stalled[row]:
+            before, after = (_stalls(side, row) for side in (base, new))
+            parts.append(f"{after} trials stalled, against {before} before")
+        if sizes[row] > 0:
+            parts.append(_size_difference(evidence.series.frame["nodes"].iloc[row], sizes[row]))
         shown = (
             row
             if decision.broken_by[row] < 0 or (not new.passed[row] and new.failed[row])
@@ -138,6 +152,15 @@ def notes(
         index[row] = len(worded)
         worded.append("; ".join(filter(None, parts)))
     return index, worded
+
+
+def _stalls(side: Side, row: int) -> str:
+    return f"{side.diagnostics.stalls[row]:,.0f} of {side.passed[row]:,.0f}"
+
+
+def _size_difference(before: int, after: float) -> str:
+    sizes = f"the sizes differ ({before:,} nodes, then {after:,.0f})"
+    return f"{sizes}, and {100 * abs(after / before - 1):.2g}% is allowed for that"
 
 
 def _with_advice(reason: str, trials: int, runs: int) -> str:

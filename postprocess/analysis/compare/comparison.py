@@ -1,7 +1,7 @@
 """A verdict on every series of a labelled table."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,21 +9,30 @@ import numpy as np
 import pandas as pd
 
 from shakedown.errors import InputError
-from shakedown.postprocess.analysis.compare.evidence import Comparator, Evidence
+from shakedown.postprocess.analysis.compare import caveats
+from shakedown.postprocess.analysis.compare.caveats import Caveats
+from shakedown.postprocess.analysis.compare.comparator import Comparator
+from shakedown.postprocess.analysis.compare.evidence import Evidence
 from shakedown.postprocess.analysis.compare.means import GeometricMean, by_code
 from shakedown.postprocess.analysis.compare.rows import Row, judge, typed
 from shakedown.postprocess.analysis.compare.scaling import ScalingTrend, trends
 from shakedown.postprocess.analysis.compare.verdicts import Verdict
 from shakedown.postprocess.model import categories
 from shakedown.postprocess.model.fingerprints import FactChange, changes, warn_if_mixed
+from shakedown.postprocess.model.impossible import as_failures
 from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.model.selection import select
 from shakedown.postprocess.model.series import describe_test
+from shakedown.postprocess.model.sizes import merge_close_sizes
 from shakedown.postprocess.model.status import Status
-from shakedown.postprocess.model.table import Results
+from shakedown.postprocess.model.table import Results, stack
+from shakedown.postprocess.stats.arrays import Mask
 from shakedown.postprocess.stats.shifts import RatioVariance
 from shakedown.postprocess.stats.significance import benjamini_hochberg
 from shakedown.text import some
+
+#: With fewer, a label's latest window is too thin to stand in for all its runs.
+_TRIALS_TO_OVERRULE = 3
 
 
 @dataclass(frozen=True)
@@ -38,18 +47,33 @@ class Comparison:
     environment_changes: list[FactChange]
     #: The candidates whose fingerprints could be compared with the baseline's.
     fingerprinted: list[str]
+    caveats: Caveats
+    #: The options of `shakedown run` that would measure each candidate again.
+    rerun_options: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def fails(self, verdict: Verdict) -> bool:
         return verdict.fails or (self.rules.strict and verdict is Verdict.INCONCLUSIVE)
 
     @cached_property
+    def known_failures(self) -> Mask:
+        """The rows that were expected to fail, and failed before too."""
+        return np.asarray(self.rows["expected_failure"] & (self.rows["n_base"] == 0))
+
+    @cached_property
     def status(self) -> Status:
-        """Clear only if something was compared, no trial failed and no series is undecided."""
-        verdicts = set(map(Verdict, self.rows["verdict"].unique()))
-        if any(map(self.fails, verdicts)):
+        """Clear only if like was compared with like, no trial failed and nothing is undecided."""
+        if any(self.fails(Verdict(name)) for name in self.rows["verdict"].unique()):
             return Status.ACTION_NEEDED
-        undecided = Verdict.INCONCLUSIVE in verdicts or verdicts == {Verdict.NEW}
-        return Status.UNSETTLED if undecided or self.rows["failed_new"].any() else Status.CLEAR
+        rows, odd = self.rows[["verdict", "failed_new"]][~self.known_failures], self.caveats
+        verdicts = set(map(Verdict, rows["verdict"].unique()))
+        undecided = Verdict.INCONCLUSIVE in verdicts or verdicts <= {Verdict.NEW}
+        # With the sides the wrong way round, a gain is a loss.
+        misleading = (
+            odd.unfinished or odd.other_input or (odd.earlier and Verdict.IMPROVED in verdicts)
+        )
+        if undecided or misleading or rows["failed_new"].any():
+            return Status.ACTION_NEEDED if self.rules.strict else Status.UNSETTLED
+        return Status.CLEAR
 
     @cached_property
     def means(self) -> list[GeometricMean]:
@@ -61,14 +85,24 @@ class Comparison:
             return trends(self.rows, self.errors["ratio"], self.rules.alpha)
 
 
+@dataclass(frozen=True)
+class Background:
+    """What is known besides the sides."""
+
+    #: Earlier runs, which show the run-to-run variation.
+    history: pd.DataFrame | None = None
+    unfinished_runs: Collection[str] = ()
+    #: Whether the sides are meant to be one machine, with the baseline first in time.
+    is_before_and_after: bool = True
+
+
 def compare_results(
     results: Results,
     baseline: str | None,
     rules: Rules,
     filters: Mapping[str, Sequence[str]] | None = None,
-    history: pd.DataFrame | None = None,
+    background: Background = Background(),
 ) -> Comparison:
-    """`history` holds earlier runs, under other labels, which show the run-to-run variation."""
     # The sides are settled before filtering, or a side that lacks the test would just vanish.
     labels = results.labels
     if len(labels) < 2:
@@ -83,25 +117,59 @@ def compare_results(
     rules.check_metrics(list(results.table["metric"].unique()))
 
     results = select(results, filters or {})
+    warn_if_mixed(results.fingerprints)
+    pooled = _compare(results, baseline, candidates, rules, background)
+    if not background.is_before_and_after:
+        return pooled
+    hours = caveats.hours_of(results.table, [baseline, *candidates])
+    old = caveats.earlier_windows(results.table, hours, baseline)
+    reused = list(results.table["label"][old].unique())
+    chosen = pooled
+    if reused and pooled.status is not Status.ACTION_NEEDED:
+        # Pooling with earlier windows may have hidden a loss in the latest.
+        history = [results.where(old).table, background.history]
+        earlier = replace(background, history=stack([h for h in history if h is not None]))
+        latest = _compare(results.where(~old), baseline, candidates, rules, earlier)
+        chosen = latest if _overrules(latest) else pooled
+    odd = replace(
+        chosen.caveats,
+        reused=[label for label in labels if label in reused],
+        latest_only=chosen is not pooled,
+        earlier=caveats.earlier_than(baseline, hours),
+    )
+    return replace(chosen, caveats=odd)
+
+
+def _overrules(latest: Comparison) -> bool:
+    rows = latest.rows
+    alarms = categories.lookup(rows["verdict"], lambda name: Verdict(name).fails)
+    return bool((alarms & (rows["n_new"] + rows["failed_new"] >= _TRIALS_TO_OVERRULE)).any())
+
+
+def _compare(
+    results: Results, baseline: str, candidates: list[str], rules: Rules, background: Background
+) -> Comparison:
+    merged = merge_close_sizes(results, ~caveats.in_side(results.table, baseline))
+    true_sizes = None if merged is results else results.table["nodes"]
+    table, labels = as_failures(merged.table), [baseline, *candidates]
     with np.errstate(all="ignore"):
-        comparator = Comparator(results.table, [baseline, *candidates], rules, history)
+        comparator = Comparator(table, labels, rules, background.history, true_sizes)
         evidence = [comparator.compare(baseline, candidate) for candidate in candidates]
         steps = evidence[:1] + list(map(comparator.compare, candidates, candidates[1:]))
         for compared in evidence:
             _require_common_test(compared)
         rows, errors = _rows(evidence, steps, rules)
 
-    warn_if_mixed(results.fingerprints)
-    by_candidate = {label: changes(results.fingerprints, baseline, label) for label in candidates}
-    return Comparison(
-        baseline,
-        candidates,
-        rules,
-        rows,
-        errors,
-        environment_changes=[change for listed in by_candidate.values() for change in listed or []],
-        fingerprinted=[label for label, listed in by_candidate.items() if listed is not None],
+    by_candidate = {label: changes(merged.fingerprints, baseline, label) for label in candidates}
+    facts = [change for listed in by_candidate.values() for change in listed or []]
+    odd = Caveats(
+        unfinished=caveats.unfinished_sides(table, labels, background.unfinished_runs),
+        other_executable=caveats.codes_with_other("checksum", facts),
+        other_input=caveats.codes_with_other("input_checksum", facts),
+        other_nodes=caveats.other_nodes(table, baseline, candidates),
     )
+    fingerprinted = [label for label, listed in by_candidate.items() if listed is not None]
+    return Comparison(baseline, candidates, rules, rows, errors, facts, fingerprinted, odd)
 
 
 def _require_common_test(evidence: Evidence) -> None:
@@ -135,9 +203,7 @@ def _rows(
         )
     ]
 
-    columns = {
-        field.name: _joined(field.name, [p.pop(field.name) for p in parts]) for field in fields(Row)
-    }
+    columns = {key.name: _joined(key.name, [p.pop(key.name) for p in parts]) for key in fields(Row)}
     order = np.lexsort(
         [np.nan_to_num(columns["ratio"], nan=1), categories.codes(columns["verdict"])]
     )

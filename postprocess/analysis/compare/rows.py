@@ -61,6 +61,13 @@ class Row(SeriesName):
     step_ratio: float | None
     step_ratio_low: float | None
     step_ratio_high: float | None
+    confirmed: bool
+    margin_pct: float
+    ruled_out_pct: float | None
+    allocations_base: int
+    allocations_new: int
+    nodes_new: int | None
+    expected_failure: bool
 
 
 #: The descriptive statistics that a row has for each side.
@@ -80,6 +87,7 @@ def judge(
         for number in range(2 ** len(advice.FLAGS))
     ]
     compared = ~np.isnan(shift.change)
+    nodes = series.frame["nodes"].to_numpy(float, na_value=np.nan)
     columns = {
         **{name: series.frame[name].array for name in [*SERIES, "code", "unit", "better"]},
         "candidate": categories.constant(new.label, len(series)),
@@ -99,6 +107,11 @@ def judge(
         ),
         "step_from": categories.constant(step.base.label, len(series)),
         **_ratios(step, "step_"),
+        "confirmed": evidence.confirmed,
+        "margin_pct": series.margin_pct,
+        "ruled_out_pct": np.where(evidence.ruled_out < 1, 100 * evidence.ruled_out, np.nan),
+        "nodes_new": np.where(np.isnan(evidence.other_size), nodes, evidence.other_size),
+        "expected_failure": (new.failed > 0) & (new.expected_failures == new.failed),
     }
     for name, side, level, disturbed in zip(
         ("base", "new"),
@@ -112,6 +125,9 @@ def judge(
             f"n_{name}": np.where(evidence.pairs > 0, evidence.pairs, side.passed),
             f"failed_{name}": side.failed,
             f"runs_{name}": np.where(side.summarised, side.passed, side.diagnostics.runs),
+            f"allocations_{name}": np.where(
+                side.summarised, side.passed, side.diagnostics.allocations
+            ),
             f"disturbed_{name}": disturbed,
             **{f"{key}_{name}": getattr(side.spread, key) for key in DESCRIPTIVES},
         }

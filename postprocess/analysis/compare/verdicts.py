@@ -10,7 +10,11 @@ from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.stats.arrays import Counts, Mask, Values
 from shakedown.postprocess.stats.significance import more_often
 
-SUSPECT_MARGINS = 5
+#: A suspect has lost this many margins, or half its speed.
+_SUSPECT_MARGINS = 5
+#: Standard errors.
+_UNUSUAL = 3
+ENOUGH_TRIALS = 5
 # A loss of exactly the margin must not slip through on rounding.
 _SLACK = 1e-9
 
@@ -48,56 +52,62 @@ class Decision:
     broken_by: Counts
     #: The ratio; with no direction, whichever way would be the loss.
     worst_ratio: Values
-    #: Far more trials than before are slow outliers: setting them aside could hide a loss.
-    more_outliers: Mask
 
     def has(self, *verdicts: Verdict) -> Mask:
         return np.isin(self.severity, [SEVERITY[verdict] for verdict in verdicts])
 
 
 def decide(evidence: Evidence, q_values: Values, rules: Rules) -> Decision:
-    base, new, shift, margin = evidence.base, evidence.new, evidence.shift, rules.margin
-    higher, lower = evidence.series.better("higher"), evidence.series.better("lower")
+    base, new, margin = evidence.base, evidence.new, evidence.series.margin
+    directed, stalls = ~evidence.series.better(""), evidence.stalls
     significant, ratio = q_values <= rules.alpha, evidence.ratio
     lost, gained = ratio <= 1 - margin + _SLACK, ratio >= 1 + margin - _SLACK
-    # With no direction, a change either way may be the loss.
-    ruled_out = (lower | (shift.at_least > 1 - margin)) & (
-        higher | (1 / shift.at_most > 1 - margin)
-    )
-    worst = np.where(higher | lower, ratio, np.minimum(ratio, 1 / ratio))
-    slow_before, slow_now = evidence.slow_outliers
-    more_outliers = more_often(slow_now, new.passed, slow_before, base.passed) <= rules.alpha / 10
+    moved, ruled_out = significant & evidence.allocations_agree(), evidence.ruled_out < margin
+    worst = np.where(directed, ratio, np.minimum(ratio, 1 / ratio))
     broken_by = _breakage(evidence, rules.alpha)
+    unmeasured = (base.passed > 0) & (new.passed == 0)
 
     first_that_applies = [
         (broken_by >= 0, Verdict.FAILED),
-        (~new.present | ((base.passed > 0) & (new.passed == 0)), Verdict.MISSING),
+        (unmeasured & (new.expected_failures > 0), Verdict.INCONCLUSIVE),
+        (~new.present | unmeasured, Verdict.MISSING),
         ((base.passed == 0) & (new.passed > 0), Verdict.NEW),
         (base.passed == 0, Verdict.INCONCLUSIVE),
         (~evidence.series.has_metric, Verdict.CLEARED),
-        (significant & (lost | gained) & ~higher & ~lower, Verdict.CHANGED),
-        (significant & lost, Verdict.REGRESSED),
-        (more_outliers & (ruled_out | gained), Verdict.INCONCLUSIVE),
-        (significant & gained, Verdict.IMPROVED),
-        (ruled_out & significant, Verdict.MINOR),
+        (moved & (lost | gained) & ~directed, Verdict.CHANGED),
+        ((moved & lost) | stalls.significant, Verdict.REGRESSED),
+        (stalls.alarming, Verdict.SUSPECT),
+        (stalls.matter, Verdict.INCONCLUSIVE),
+        (moved & gained, Verdict.IMPROVED),
+        (ruled_out & significant & ~gained, Verdict.MINOR),
         (ruled_out, Verdict.CLEARED),
-        (~significant & (worst <= 1 - SUSPECT_MARGINS * margin + _SLACK), Verdict.SUSPECT),
+        (_is_suspect(evidence, worst), Verdict.SUSPECT),
     ]
     severity = np.select(
         [applies for applies, _ in first_that_applies],
         [SEVERITY[verdict] for _, verdict in first_that_applies],
         SEVERITY[Verdict.INCONCLUSIVE],
     )
-    return Decision(severity, significant, broken_by, worst, more_outliers)
+    return Decision(severity, significant, broken_by, worst)
+
+
+def _is_suspect(evidence: Evidence, worst_ratio: Values) -> Mask:
+    """A large loss that is unusual for the series, though it is not significant."""
+    margin, loss = evidence.series.margin, -np.log(worst_ratio)
+    large = -np.log1p(-np.maximum(np.minimum(_SUSPECT_MARGINS * margin, 0.5), margin)) - _SLACK
+    unusual = np.isnan(evidence.shift.p_value) | (loss > _UNUSUAL * np.sqrt(evidence.error.total))
+    # A candidate that has become erratic must not hide behind its own spread.
+    always_far = evidence.gap > np.maximum(large, _UNUSUAL * evidence.usual_gap)
+    always_far &= evidence.new.passed >= ENOUGH_TRIALS
+    return (loss >= large) & evidence.allocations_agree(large / 2) & (unusual | always_far)
 
 
 def _breakage(evidence: Evidence, alpha: float) -> Counts:
     """A test now fails every trial, or clearly more of them, and did not fail them all before."""
     base, new, test = evidence.base, evidence.new, evidence.series.test
-    p_values = more_often(
-        new.failed, new.failed + new.passed, base.failed, base.failed + base.passed
-    )
-    broke = (new.failed > 0) & ((new.passed == 0) | (p_values <= alpha)) & evidence.listed
+    failed = new.failed - new.expected_failures
+    p_values = more_often(failed, failed + new.passed, base.failed, base.failed + base.passed)
+    broke = (failed > 0) & ((new.passed == 0) | (p_values <= alpha)) & evidence.listed
     broke &= (base.failed == 0) | (base.passed > 0)
     by_test = np.full(len(test), -1)
     by_test[test[broke]] = np.flatnonzero(broke)

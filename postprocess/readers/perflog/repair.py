@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from shakedown.postprocess.model import units
+from shakedown import units
 from shakedown.postprocess.model.direction import infer_better
 from shakedown.postprocess.readers.cases import NUMBERS, UNIX_TIME, PerfValue
 from shakedown.postprocess.readers.perflog import shapes

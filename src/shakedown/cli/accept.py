@@ -57,21 +57,26 @@ def _load(given: dict[str, Any]) -> "Results":
 @click.option(
     "--format",
     "kind",
-    type=click.Choice(["criteria", "reframe"]),
+    type=click.Choice(["criteria", "margins", "reframe"]),
     default="criteria",
-    help="Criteria for `accept` (the default), or ReFrame's external references.",
+    help="Criteria for `accept` (the default), a file for --margins, or ReFrame's external "
+    "references.",
 )
 @margin_option()
 @_source_options
 def references(output: Path, force: bool, kind: str, **given: Any) -> None:
-    """Learn acceptance criteria from a baseline."""
+    """Learn acceptance criteria from a baseline, or margins from a history."""
     check_output(output, [given["source"]])
     if output.is_file() and output.stat().st_size and not force:
         raise InputError(f"{output} exists; name another with -o, or replace it with --force")
     results = _load(given)
     from shakedown.postprocess.analysis.acceptance import learning
 
-    learn = learning.as_criteria if kind == "criteria" else learning.as_reframe_references
+    learn = {
+        "criteria": learning.as_criteria,
+        "margins": learning.as_margins,
+        "reframe": learning.as_reframe_references,
+    }[kind]
     text, size = learn(results, rules(given))
     write_output(output, text.encode())
     say(f"Wrote {output}, with limits for {count(size, 'series')}.")

@@ -15,7 +15,7 @@ from shakedown.cli.startup import AnalysisCommand
 @click.command(cls=AnalysisCommand)
 @sources_argument
 @comparison_options
-@flag("--strict", help="Fail on an inconclusive series too.")
+@flag("--strict", help="Fail unless the answer is all clear.")
 @all_option
 @flag("--spread", help="Also show each side's min, median, max and sd.")
 @every_format_option
@@ -27,7 +27,8 @@ def compare(
 
     A SOURCE is a label in the store, or a path: a ReFrame perflog, report or results database, a
     CSV, a bundle, or a directory of them. Every later side is compared with the first. Exits 1
-    if there is something to act on.
+    if there is something to act on. LABEL@latest, LABEL@RUN and LABEL@FROM..TO choose among a
+    label's runs, and a pattern such as 'weekly-*' names every matching label.
     """
     from shakedown.postprocess.store import Store
     from shakedown.postprocess.views.compare import view

@@ -5,7 +5,6 @@ import click
 from shakedown.cli.analysis_options import (
     better_option,
     every_format_option,
-    filters,
     load_filtered,
     margin_option,
     rules,
@@ -47,15 +46,11 @@ def history(
         raise InputError('give a reason to acknowledge with: --acknowledge "the Spectre patches"')
     from shakedown.postprocess.analysis.history import alarms
     from shakedown.postprocess.analysis.history.history import find_history
-    from shakedown.postprocess.model.selection import select
-    from shakedown.postprocess.queries.sources import load_history
     from shakedown.postprocess.store import Store
     from shakedown.postprocess.views.history import view
 
     store, chosen_rules = Store(given["store"]), rules(given)
-    results = (
-        load_filtered(sources, given) if sources else select(load_history(store), filters(given))
-    )
+    results = load_filtered(sources, given)
     result = find_history(results, chosen_rules, store.acknowledged(), since)
     if acknowledge:
         losses = alarms.new_losses(result.traces, acknowledge.strip(), event)

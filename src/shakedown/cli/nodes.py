@@ -2,7 +2,13 @@ from typing import Any
 
 import click
 
-from shakedown.cli.analysis_options import better_option, load_filtered, margin_option, rules
+from shakedown.cli.analysis_options import (
+    better_option,
+    load_filtered,
+    margin_option,
+    named_nodes,
+    rules,
+)
 from shakedown.cli.options import (
     all_option,
     filter_options,
@@ -17,11 +23,6 @@ from shakedown.postprocess.output.formats import FORMATS
 from shakedown.text import printable
 
 
-def _kinds(context: click.Context, option: click.Parameter, given: Any) -> dict[str, str]:
-    parts = [text.rpartition("=") for text in given]
-    return {name or nodes: node_list(context, option, nodes) for name, _, nodes in parts}
-
-
 @click.command(cls=AnalysisCommand)
 @sources_argument
 @margin_option("3%")
@@ -33,7 +34,7 @@ def _kinds(context: click.Context, option: click.Parameter, given: Any) -> dict[
     "--kind",
     "kinds",
     multiple=True,
-    callback=_kinds,
+    callback=named_nodes,
     metavar="NAME=NODELIST",
     help="Nodes that are each other's peers. Default: by partition, processor and GPU.",
 )

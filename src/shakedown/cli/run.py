@@ -6,7 +6,7 @@ from typing import Any
 import click
 import pytimeparse2
 
-from shakedown.cli.analysis_options import rule_options
+from shakedown.cli.analysis_options import rule_options, rules
 from shakedown.cli.options import (
     DIRECTORY,
     flag,
@@ -64,11 +64,14 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     "--rounds",
     type=click.IntRange(min=1),
     help="Spread each test's trials over this many allocations, to measure run-to-run variation. "
-    "Default: 3; 1 for interleaved variants.",
+    "Default: 3; 1 for interleaved variants. With --against, the fewest; with --each-node, the "
+    "most that a suspect gets.",
 )
 @click.option("--like", metavar="LABEL", help="Repeat that label's checks at exactly its sizes.")
 @click.option(
-    "--against", metavar="LABEL", help="As --like, but add trials only where they are needed."
+    "--against",
+    metavar="LABEL",
+    help="As --like, but add allocations only for undecided tests, and to confirm each alarm.",
 )
 @click.option(
     "--time-budget",
@@ -117,13 +120,15 @@ def run(context: click.Context, /, output_format: str, setting: str | None, **gi
     def take(kind: Any) -> Any:
         return kind(**{field.name: given.pop(field.name) for field in fields(kind)})
 
-    # These show their defaults in the help, but `RunOptions` needs to know if they were given.
-    for name in ("margin", "alpha"):
-        if context.get_parameter_source(name) is click.core.ParameterSource.DEFAULT:
-            given[name] = None
+    rule_settings = {name: given.pop(name) for name in ("margin", "margins", "alpha", "drift")}
+    given["rule_flags"] = [
+        f"--{name}"
+        for name in rule_settings
+        if context.get_parameter_source(name) is not click.core.ParameterSource.DEFAULT
+    ]
     options = take(RunOptions)
     spec = RunSpec(setting=setting or "", scheduler=take(SchedulerOptions))
-    summary, errors = launch(RunRequest(spec, **given), options)
+    summary, errors = launch(RunRequest(spec, **given), options, rules(rule_settings))
     status = show(summary, output_format) if summary else OK
     if errors:
         raise ShakedownError("\n".join(errors))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from shakedown import parsers
+from shakedown import parsers, units
 from shakedown.errors import BadOutput, WrongAnswer
 from shakedown.failures import Failure, FailureKind, describe_exit, scheduler_kind
 from shakedown.job.plan import FINGERPRINTS_DIRECTORY, Plan
@@ -150,7 +150,16 @@ def _figures_of_merit(plan: Plan, reading: Reading, status: ExitStatus) -> list[
                 f"wrong answer: {name} is {figures[name].value:.12g}, "
                 f"expected {expected.value:.12g}{within}"
             )
+    _require_possible([figures[name] for name in kept])
     return [figures[name] for name in kept]
+
+
+def _require_possible(figures: list[Figure]) -> None:
+    """One phase of several may round to no time, but none can be negative, nor all be zero."""
+    all_zero = not any(figure.value for figure in figures)
+    for figure in figures:
+        if units.is_duration(figure.unit) and (figure.value < 0 or all_zero):
+            raise BadOutput(f"{figure.name} is {figure.value:g} {figure.unit}: no measurement")
 
 
 def _node_states(plan: Plan, index: int, stage: Path, version: str) -> Iterable[NodeState]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from shakedown.errors import InputError
 from shakedown.job.layout import Scale
 from shakedown.job.spec import Variant, new_run_id
+from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.store import Store
 from shakedown.postprocess.views.view import View
 from shakedown.runner import journal, summary
@@ -21,12 +22,14 @@ from shakedown.runner.survey import require_any, survey
 from shakedown.terminal import say
 
 
-def launch(request: RunRequest, options: RunOptions) -> tuple[View | None, list[str]]:
+def launch(request: RunRequest, options: RunOptions, rules: Rules) -> tuple[View | None, list[str]]:
     """The summary, if there was anything to do, and any errors that cut the run short."""
-    mode = _mode(options)
+    mode = _mode(options, rules)
     if options.resume:
         request, store = journal.resume(options)
         if not request.spec.jobs:
+            if not options.dry_run:
+                store.end_run(request.spec.run)
             say(f"Run {request.spec.run} has nothing left to do.")
             return None, []
     else:
@@ -43,9 +46,9 @@ def launch(request: RunRequest, options: RunOptions) -> tuple[View | None, list[
     return summary.of_run(outcome, addition), outcome.errors
 
 
-def _mode(options: RunOptions) -> Mode:
+def _mode(options: RunOptions, rules: Rules) -> Mode:
     if options.against:
-        return AdaptiveRun(options.against, options)
+        return AdaptiveRun(options.against, options, rules)
     if options.duration:
         return StabilityRun(options.duration)
     if options.each_node:

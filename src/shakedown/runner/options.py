@@ -15,7 +15,7 @@ _MUTUALLY_EXCLUSIVE = (
     ("like", "against", "each_node"),
     ("rounds", "duration", "resume"),
 )
-_ONLY_WITH_AGAINST = ("time_budget", "node_hours", "margin", "alpha", "drift")
+_ONLY_WITH_AGAINST = ("time_budget", "node_hours")
 
 
 @dataclass(frozen=True)
@@ -37,16 +37,14 @@ class RunOptions:
     duration: float | None = None
     time_budget: float | None = None
     node_hours: float | None = None
-    #: In per cent, as is `drift`.
-    margin: float | None = None
-    drift: float | None = None
-    alpha: float | None = None
+    #: Those that were given of --margin, --margins, --alpha and --drift.
+    rule_flags: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for names in _MUTUALLY_EXCLUSIVE:
             if len(flags := self._given(names)) > 1:
                 raise InputError(f"{flags[0]} and {flags[1]} do not go together; give one")
-        if (flags := self._given(_ONLY_WITH_AGAINST)) and self.against is None:
+        if (flags := [*self._given(_ONLY_WITH_AGAINST), *self.rule_flags]) and self.against is None:
             raise InputError(
                 f"{flags[0]} is an option of --against; give that too, or leave it out"
             )

@@ -2,7 +2,7 @@
 
 from shakedown.errors import InputError
 from shakedown.job.spec import JobSpec
-from shakedown.postprocess.model.merging import combine
+from shakedown.postprocess.queries.sources import load_label
 from shakedown.postprocess.store import Store
 from shakedown.runner.request import RunRequest
 from shakedown.runner.session import Job
@@ -10,9 +10,8 @@ from shakedown.text import count
 
 
 def jobs_like(label: str, store: Store, request: RunRequest) -> list[JobSpec]:
-    """Each has as many trials as the label's largest allocation, unless the request says."""
-    runs = [run.results for run in store.select(label, None) if not run.state.withdrawn]
-    table = combine(runs).table.dropna(subset=["nodes", "trial"])
+    """Each has as many trials as the label's longest run of it, unless the request says."""
+    table = load_label(label, store).table.dropna(subset=["nodes", "trial"])
     # Where the store also holds other sites' results, this site's own carry no name.
     table = table[table["site"] == ""] if table["site"].nunique() > 1 else table
     system, _, partition = (request.system or "").partition(":")

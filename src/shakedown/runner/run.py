@@ -79,6 +79,7 @@ class Run:
         """Run these jobs, or with None all that can run. At the deadline, cancel the rest."""
         jobs = [job.spec for job in self.runnable] if chosen is None else chosen
         self.keep_journal(jobs)
+        self.store.begin_run(self.outcome.run)
         parts = range(0, len(jobs), _JOBS_PER_SESSION)
         requests = [self.request.only(jobs[first : first + _JOBS_PER_SESSION]) for first in parts]
         # Of a label's jobs, those that were not selected or cannot run are not counted.
@@ -114,7 +115,13 @@ class Run:
         finally:
             session.cancel()
 
+    def mark_finished(self) -> None:
+        """Until this, a comparison with the run says that it is unfinished."""
+        if not self.outcome.errors:
+            self.store.end_run(self.outcome.run)
+
     def finish(self) -> Outcome:
+        self.mark_finished()
         outcome = self.outcome
         outcome.skipped = list({(j.name, j.plan.skip_reason): j for j in outcome.skipped}.values())
         if self.request.spec.jobs:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from shakedown import units
 from shakedown.postprocess.analysis.compare.comparison import Comparison
 from shakedown.postprocess.analysis.compare.rows import Row, each_row
-from shakedown.postprocess.model import units
 from shakedown.postprocess.model.direction import performance_ratio
 from shakedown.postprocess.model.table import PLACE, SERIES
 from shakedown.postprocess.output.html.figures import canvas

@@ -45,6 +45,11 @@ def seconds(unit: str) -> float | None:
     return _TIME.get(unit) or (len(unit) > 3 and _TIME.get(unit.rstrip("s"))) or None
 
 
+def is_duration(unit: str) -> bool:
+    """Such as `s`, `ms/step` and `ns/day`: none of them can be zero or negative."""
+    return seconds(parts(unit)[0]) is not None
+
+
 def _measure(part: str) -> tuple[str, float]:
     if length := seconds(part):
         return "time", length
