@@ -15,7 +15,7 @@ DEFAULT_SD, _SHARE_OF_NOISE = 0.015, 0.4
 MIN_SD = 0.005
 #: What is assumed counts as this many differences between allocations; and ever fewer, once the
 #: series has shown more than this multiple of the assumed variance.
-_PRIOR_DOF, _CREDIBLE = 8, 2
+_PRIOR_DOF, _CREDIBLE = 8, 3
 #: Beside the other tests' variation, the default counts as this many tests.
 _DEFAULT_TESTS = 4
 #: Real variation has heavy tails, so no amount of it is given a narrower distribution than this.
