@@ -14,15 +14,15 @@ _CAUSES = [
 ]
 
 
-def as_failures(table: pd.DataFrame) -> pd.DataFrame:
-    """With such trials failed. A rate of zero among real rates stays: that trial stalled."""
+def as_failures(table: pd.DataFrame, within: str = "label") -> pd.DataFrame:
+    """With such trials failed. A rate of zero `within` real rates stays: that trial stalled."""
     values = table["value"].to_numpy()
     if not (values <= 0).any():
         return table
     kind, examples = categories.number_groups(table, ["metric", "unit"])
     kinds = table[["metric", "unit"]].iloc[examples].to_numpy().tolist()
     time, rate = (np.array([test(*pair) for pair in kinds])[kind] for test in (is_time, is_rate))
-    sample, _ = categories.number_groups(table, ["label", *SERIES])
+    sample, _ = categories.number_groups(table, [within, *SERIES])
     never_moves = (np.bincount(sample, values > 0) == 0)[sample]
     bad_time = time & (values <= 0)
     bad_rate = rate & ((values < 0) | ((values == 0) & never_moves))

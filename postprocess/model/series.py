@@ -44,6 +44,11 @@ class Series:
     def better(self, way: str) -> Mask:
         return categories.lookup(self.frame["better"], way.__eq__)
 
+    @property
+    def signs(self) -> Values:
+        """1 where higher is better, -1 where lower is, and 0 where nothing says."""
+        return self.better("higher").astype(float) - self.better("lower")
+
     def converted(self, column: "pd.Series[float]") -> Values:
         values = column.to_numpy()
         return values if self.factors is None else values * self.factors

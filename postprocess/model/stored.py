@@ -34,9 +34,10 @@ class AcknowledgedLoss:
 
     #: The values of the table's `SERIES` columns.
     series: tuple[object, ...]
-    #: `step`, `drift`, `failure` for a test that began to fail, or `run` for one bad run.
+    #: A change's kind; `failure` for a test that began to fail every trial, `failure-rate`,
+    #: `stopped`, or `run` for one bad run.
     kind: str
     time: str
-    #: What the series had come to; None for a failure.
+    #: What the series had come to; None for a failure or a stop.
     level: float | None
     reason: str

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from shakedown.postprocess.stats.arrays import Mask, Values
+from shakedown.postprocess.stats.episodes import is_more_than_luck
 
 #: The chance that a flat series shows a step, and that it shows a trend.
 _STEP_ALPHA, _TREND_ALPHA = 0.004, 0.001
@@ -99,6 +100,8 @@ def segment(times: Values, levels: Values) -> Segmentation:
     kept, x = np.flatnonzero(~outliers), (times - times[0]) / (np.ptp(times) or 1)
     sums = _Sums(x[kept], levels[kept] - mean)
     edges = _prune(sums, _candidates(sums, noise))
+    while (lucky := _lucky_step(levels, outliers, [*kept[edges[:-1]], len(levels)])) is not None:
+        edges = _prune(sums, edges[:lucky] + edges[lucky + 1 :])
 
     changes = [_step(sums, *edges[i - 1 : i + 2])[1] for i in range(1, len(edges) - 1)]
     fitted, trend = np.empty(len(levels)), None
@@ -174,6 +177,20 @@ def _prune(sums: _Sums, edges: list[int]) -> list[int]:
             if 0 < neighbour < len(edges) - 1:
                 strengths[neighbour] = settle(neighbour)
     return edges
+
+
+def _lucky_step(levels: Values, outliers: Mask, edges: list[int]) -> int | None:
+    """A step to a level that outliers also reach, in too few runs to be more than outliers."""
+    edges[0] = 0
+    for index in range(1, len(edges) - 1 if outliers.any() else 0):
+        start, at, end = edges[index - 1 : index + 2]
+        stretch, is_outlier = levels[start:end], outliers[start:end]
+        is_later = np.arange(start, end) >= at
+        before, after = (stretch[~is_outlier & side].mean() for side in (~is_later, is_later))
+        like_later = np.where(is_outlier, abs(stretch - after) < abs(stretch - before), is_later)
+        if (like_later != is_later).any() and not is_more_than_luck(like_later, at - start):
+            return index
+    return None
 
 
 def _step(sums: _Sums, start: int, at: int, end: int) -> tuple[float, ChangePoint]:

@@ -12,6 +12,8 @@ OUTLIER_DEVIATIONS, OUTLIER_MIN_DISTANCE, OUTLIER_MAX_SHARE = 5, 0.05, 0.3
 _MIN_TO_JUDGE = 5
 MAD_TO_SD = 1.4826
 _FINEST_TICK_DIGITS = 6
+#: Stalls that leave no more than this of the speed, a third more time, are never set aside.
+COSTLY_STALLS = 0.75
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,19 @@ def time_weighted_level(trials: Values, is_rate: Mask) -> Level:
     mean = times.mean(axis=1)
     variance = (times / mean[:, None]).var(axis=1) / max(size - 1, 1)
     return Level(np.where(is_rate, -1, 1) * np.log(mean), variance, np.full(rows, size - 1.0))
+
+
+def with_costly_stalls(typical: Values, values: Values, sizes: Counts, signs: Values) -> Values:
+    """Each group's typical value, or its mean time if stalls make that much worse.
+
+    The values lie group after group. `signs` are 1 where higher is better, and -1 where lower is.
+    """
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    with np.errstate(all="ignore"):
+        is_rate = (signs > 0) & (totals(groups, values <= 0, len(sizes)) == 0)
+        times = np.where(is_rate[groups], 1 / values, values)
+        mean = (totals(groups, times, len(sizes)) / sizes) ** np.where(is_rate, -1, 1)
+        return np.where((typical > 0) & ((mean / typical) ** signs <= COSTLY_STALLS), mean, typical)
 
 
 def kept_level(ordered: Values, kept: Mask) -> Level:

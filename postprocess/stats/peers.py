@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from shakedown.postprocess.stats.arrays import Mask, Values
+from shakedown.postprocess.stats.arrays import Counts, Mask, Values, totals
 from shakedown.postprocess.stats.levels import MAD_TO_SD
 
 MIN_PEERS = 3
@@ -23,3 +23,26 @@ def significantly_below(logs: Values, noise: float, alpha: float) -> Mask:
     squares = usual.var() * len(usual) + _ASSUMED_DOF * (_ASSUMED_SPREAD**2 + noise)
     spread = np.sqrt(max(squares / dof, noise) * (1 + 1 / len(usual)))
     return logs < usual.mean() + stdtrit(dof, alpha / len(logs)) * spread
+
+
+def repeatedly_below(logs: Values, member: Counts, limit: float, alpha: float) -> Mask:
+    """The members that were below the limit, and significantly below the median when tested again.
+
+    There is an element for each allocation, by member and then in time. However widely the
+    members differ, what one gives from one allocation to the next is the noise.
+    """
+    sizes = np.bincount(member)
+    starts, positions = np.cumsum(sizes) - sizes, np.arange(len(logs))
+    last_good = np.maximum(
+        np.maximum.reduceat(np.where(logs > limit, positions, -1), starts), starts - 1
+    )
+    # The first slow allocation is why it was tested again, so it is no evidence.
+    is_retest = positions > last_good[member] + 1
+    retests = totals(member, is_retest)
+    if not retests.any():
+        return np.zeros(len(sizes), bool)
+    means = totals(member, logs) / sizes
+    dof = len(logs) - len(sizes) + _ASSUMED_DOF
+    variance = (((logs - means[member]) ** 2).sum() + _ASSUMED_DOF * _ASSUMED_SPREAD**2) / dof
+    t = totals(member, logs * is_retest) / np.sqrt(variance * np.maximum(retests, 1))
+    return np.asarray(t < stdtrit(dof, alpha / np.count_nonzero(retests)))

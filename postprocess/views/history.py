@@ -13,20 +13,21 @@ from shakedown.postprocess.analysis.history.traces import Change, Trace, iso
 from shakedown.postprocess.model.status import Status
 from shakedown.postprocess.stats.arrays import Values
 from shakedown.postprocess.views import changes, columns
+from shakedown.postprocess.views.history_answer import headline
 from shakedown.postprocess.views.names import Names
 from shakedown.postprocess.views.view import Label, Table, View, omitted
 from shakedown.testname import base_name
-from shakedown.text import count, four_digits, some
+from shakedown.text import four_digits, some
 
 _BARS, _SPARK_WIDTH = "▁▂▃▄▅▆▇█", 20
 _FEW_SERIES, _FEW_EVENTS, _FEW_FACTS = 25, 10, 4
 #: People read `trend`. JSON keeps the released spelling.
-KIND_NAMES = {"step": "step", "drift": "trend"}
+KIND_NAMES = {"step": "step", "drift": "trend", "slow-runs": "slow runs"}
 
 
 def view(history: History) -> View:
     blocks, document = partial(tables, history), partial(_document, history)
-    return View(history.status, _headline(history), blocks, document)
+    return View(history.status, headline(history), blocks, document)
 
 
 def names_in(history: History) -> Names:
@@ -38,17 +39,21 @@ def _document(history: History) -> dict[str, Any]:
     for change in (change for event in events for change in event["environment_changes"] or []):
         del change["candidate"]
     return {
-        "answer": _headline(history),
+        "answer": headline(history),
         "failed": history.status is Status.ACTION_NEEDED,
         "events": events,
+        "future_runs": list(map(asdict, history.future_runs)),
         "series": list(map(_describe, history.traces)),
     }
 
 
 def _describe(trace: Trace) -> dict[str, Any]:
     line, (low, high) = trace.timeline, trace.limits or (None, None)
+    attempts, rise = line.attempts, trace.failure_rise
+    failing = trace.failing_from
     return {
         **line.name.as_dict(),
+        "margin_pct": line.margin_pct,
         "runs": len(line.values),
         "strays": int(trace.outliers.sum()),
         "latest": float(line.values[-1]) if len(line.values) else None,
@@ -56,23 +61,21 @@ def _describe(trace: Trace) -> dict[str, Any]:
         "lower_limit": low,
         "upper_limit": high,
         "in_control": trace.in_control,
-        "failing_since": None if line.failing_since is None else iso(line.failing_since),
+        "run_again": trace.needs_another_run,
+        "trials": int(attempts.trials.sum()),
+        "failed_trials": int(attempts.failed.sum()),
+        "failing_since": None if failing is None else iso(attempts.times[failing]),
+        "failure_rise": rise
+        and {
+            "time": iso(attempts.times[rise.at]),
+            "before_pct": 100 * rise.before,
+            "after_pct": 100 * rise.after,
+            "p_value": rise.p_value,
+        },
+        "stopped_after": iso(attempts.times[-1]) if trace.has_stopped else None,
         "alarm": trace.alarms,
         "changes": [vars(change) for change in trace.changes],
     }
-
-
-def _headline(history: History) -> str:
-    traces, total = history.traces, count(len(history.traces), "series")
-    if history.alarming:
-        return f"Action needed: a new loss in {len(history.alarming):,} of {total}."
-    line = f"No new loss in {total}"
-    if outside := sum(trace.in_control is False for trace in traces):
-        are_outside = "is outside its" if outside == 1 else "are outside their"
-        line += f"; {outside:,} series {are_outside} control limits in the latest run"
-    if young := sum(trace.in_control is None for trace in traces if trace.timeline.name.metric):
-        line += f"; {young:,} with too few runs for control limits"
-    return f"{line}."
 
 
 def _sparkline(values: Values) -> str:
@@ -96,11 +99,13 @@ def tables(history: History, show_all: bool) -> Iterator[Table]:
             values,
             values[-1] if len(values) else None,
             _limits(trace),
+            _failed(trace),
         ]
         for trace in traces
     ]
     headings = [*columns.SERIES, columns.number("runs"), columns.number("history", _sparkline)]
     headings += [columns.measurement("latest"), columns.status("limits")]
+    headings += [columns.number("failed trials")]
     hidden = omitted(len(history.traces) - len(traces), "series")
     yield Table(f"History{names.on_place}", headings, rows, omitted=hidden)
     others = _changes(traces, names), _events(history.events, show_all)
@@ -108,11 +113,18 @@ def tables(history: History, show_all: bool) -> Iterator[Table]:
 
 
 def _limits(trace: Trace) -> Label:
+    if trace.failing_from is not None or trace.never_passed:
+        return Label("failing", Status.UNSETTLED)
     text = {True: "inside", False: "OUTSIDE", None: "too few"}[trace.in_control]
-    if trace.outside == "new":
+    if trace.statuses.get("run") == "new":
         return Label(text, Status.ACTION_NEEDED)
-    status = Status.UNSETTLED if trace.in_control is False else None
-    return Label("failing" if trace.failing else text, status)
+    return Label(text, Status.UNSETTLED if trace.in_control is False else None)
+
+
+def _failed(trace: Trace) -> str | None:
+    attempts = trace.timeline.attempts
+    failed = int(attempts.failed.sum())
+    return f"{failed:,} of {int(attempts.trials.sum()):,}" if failed else None
 
 
 def _loss(status: str | None) -> Label:
@@ -123,14 +135,14 @@ def _changes(traces: list[Trace], names: Names) -> Table:
     rows, footnotes = [], []
     for trace in traces:
         line, series = trace.timeline, names.cells(trace.timeline.name)
-        if line.failing_since is not None:
-            when = f"fails {iso(line.failing_since)[:10]}"
-            rows.append([*series, when, None, None, None, _loss(trace.failing)])
-            footnotes.append(f"{names.test(line.name)} fails: {line.cause or 'no cause recorded'}.")
+        rows += [[*series, *cells] for cells in _other_losses(trace)]
+        if trace.never_passed or trace.statuses.keys() & {"failure", "failure-rate"}:
+            cause = line.attempts.causes[line.attempts.failed > 0][-1] or "no cause recorded"
+            footnotes.append(f"{names.test(line.name)} fails: {cause}.")
         for change in trace.changes:
             dates = change.time[:10] + (f" to {change.until[:10]}" if change.until else "")
             levels = f"{four_digits(change.before)} to {four_digits(change.after)}"
-            what = f"{KIND_NAMES[change.kind]} {dates}"
+            what = f"{change.slow_runs or ''} {KIND_NAMES[change.kind]} {dates}".strip()
             rows.append([*series, what, levels, change, change.p_value, _loss(change.status)])
             footnotes += [f"Acknowledged: {change.reason}."] if change.reason else []
     headings = [*columns.SERIES, columns.text("what"), columns.text("level")]
@@ -139,10 +151,25 @@ def _changes(traces: list[Trace], names: Names) -> Table:
     return Table("Change points and trends", headings, rows, list(dict.fromkeys(footnotes)))
 
 
+def _other_losses(trace: Trace) -> Iterator[list[object]]:
+    dates = np.datetime_as_string(trace.timeline.attempts.times, "D")
+    if trace.never_passed:
+        yield [f"fails {dates[0]}", "never passed", None, None, _loss(None)]
+    if status := trace.statuses.get("failure"):
+        yield [f"fails {dates[trace.failing_from]}", None, None, None, _loss(status)]
+    if (status := trace.statuses.get("failure-rate")) and (rise := trace.failure_rise):
+        rates = f"{rise.before:.0%} to {rise.after:.0%} of trials"
+        yield [f"fails more {dates[rise.at]}", rates, None, rise.p_value, _loss(status)]
+    if status := trace.statuses.get("stopped"):
+        yield [f"last ran {dates[-1]}", None, None, None, _loss(status)]
+
+
 def _size(change: Change) -> str:
     if change.change_pct is None:
         return ""
-    half_width = ((change.change_pct_high or 0) - (change.change_pct_low or 0)) / 2
+    if change.change_pct_high is None or change.change_pct_low is None:
+        return f"{change.change_pct:+.1f}%"
+    half_width = (change.change_pct_high - change.change_pct_low) / 2
     return f"{change.change_pct:+.1f}% ±{half_width:.1f}"
 
 

@@ -16,7 +16,7 @@ from shakedown.testname import base_name
 from shakedown.text import count, some
 
 _FEW_ROWS = 30
-_FINDINGS = ("slow", "slow_pairs", "failed", "unreported", "differing")
+_FINDINGS = ("slow", "slow_pairs", "failed", "unreported", "differing", "retest", "unplaced")
 
 
 def view(screening: Screening) -> View:
@@ -33,6 +33,7 @@ def _document(screening: Screening) -> dict[str, Any]:
         "answer": _headline(screening),
         "nodes": screening.nodes,
         "nodelist": screening.suspects,
+        "retest_nodelist": _to_retest(screening),
         **{name: list(map(asdict, getattr(screening, name))) for name in _FINDINGS},
         "not_judged": [
             {**group.name.as_dict(), "nodelist": fold(group.nodelists), "reason": group.skip_reason}
@@ -51,11 +52,26 @@ def _headline(screening: Screening) -> str:
         "different": fold(finding.nodelist for finding in screening.differing),
     }
     total = count(screening.nodes, "node")
+    doubts = list(_doubts(screening))
     if counts := [f"{len(expand(nodes)):,} {what}" for what, nodes in lists.items() if nodes]:
-        return f"Action needed: of {total}, {', '.join(counts)}."
+        return " ".join([f"Action needed: of {total}, {', '.join(counts)}.", *doubts])
     if unjudged := sum(bool(group.skip_reason) for group in screening.groups):
-        return f"No slow node found among {total}, but {count(unjudged, 'series')} had no verdict."
+        line = f"No slow node found among {total}, but {count(unjudged, 'series')} had no verdict."
+        return " ".join([line, *doubts])
+    if doubts:
+        return " ".join([f"Not settled: no node among {total} is significantly slow.", *doubts])
     return f"All clear: no slow, failed or different node among {total}."
+
+
+def _doubts(screening: Screening) -> Iterator[str]:
+    if again := _to_retest(screening):
+        yield f"Test {count(len(expand(again)), 'node')} again."
+    if tests := some(dict.fromkeys(base_name(job.test) for job in screening.unplaced), 3):
+        yield f"A job of {tests} failed, and names no node."
+
+
+def _to_retest(screening: Screening) -> str:
+    return fold(finding.node for finding in screening.retest)
 
 
 def _blocks(screening: Screening, show_all: bool) -> Iterator[Block]:
@@ -70,8 +86,10 @@ def _blocks(screening: Screening, show_all: bool) -> Iterator[Block]:
         _speeds("Slower than their peers", "node", screening.slow, names),
         _speeds("Slow pairs", "pair", screening.slow_pairs, names),
         _by_cause("Failed", ((f.node, f.test, f.cause) for f in screening.failed)),
+        _by_cause("Failed, on no named node", (("", f.test, f.cause) for f in screening.unplaced)),
         _by_cause("Never reported", ((f.node, f.test, f.cause) for f in screening.unreported)),
         Table("Different from their peers", facts, differing),
+        _speeds("Slower, but perhaps by chance", "node", screening.retest, names),
         _by_cause(
             "Not judged for speed",
             ((fold(group.nodelists), group.name.test, group.skip_reason) for group in unjudged),
@@ -80,6 +98,8 @@ def _blocks(screening: Screening, show_all: bool) -> Iterator[Block]:
     yield from (shortened(table, _FEW_ROWS, show_all) for table in tables if table.rows)
     if suspects := screening.suspects:
         yield Paragraph([f"For Slurm: {suspects}"], verbatim=True)
+    if again := _to_retest(screening):
+        yield Paragraph([f"To test again: {again}"], verbatim=True)
 
 
 def _speeds(title: str, subject: str, slow: list[SlowNode], names: Names) -> Table:

@@ -6,7 +6,14 @@ from shakedown.postprocess.analysis.compare.comparison import Comparison
 from shakedown.postprocess.analysis.compare.verdicts import Verdict
 from shakedown.postprocess.analysis.report import Report
 from shakedown.postprocess.model.status import Status
-from shakedown.postprocess.views import acceptance, compare, compare_answer, history, nodes
+from shakedown.postprocess.views import (
+    acceptance,
+    compare,
+    compare_answer,
+    history,
+    history_answer,
+    nodes,
+)
 from shakedown.postprocess.views.columns import ratio_text
 from shakedown.postprocess.views.view import Label
 from shakedown.testname import base_name
@@ -19,10 +26,10 @@ def answers(report: Report) -> list[Label]:
     views += [acceptance.view(report.acceptance)] if report.acceptance else []
     views += [nodes.view(report.screening)] if report.screening else []
     labels = [Label(view.headline, view.status) for view in views]
-    if report.history and (report.history.alarming or not labels):
+    if report.history and (report.history.status is not Status.CLEAR or not labels):
         view = history.view(report.history)
         labels.append(Label(f"Over time: {view.headline}", view.status))
-    labels.sort(key=lambda label: label.status is not Status.ACTION_NEEDED)
+    labels.sort(key=lambda label: list(Status).index(label.status or Status.CLEAR))
     return labels or [Label("No verdict: these are the results of one side.", Status.UNSETTLED)]
 
 
@@ -41,8 +48,9 @@ def next_steps(report: Report) -> list[str]:
         steps.append("Fix what fails its criteria, and run what was not measured.")
     if report.screening and report.screening.suspects:
         steps.append("Drain and examine the nodes that are named below.")
-    if report.history and report.history.alarming:
-        steps.append("Look into the new losses in the history, or acknowledge them with a reason.")
+    if report.screening and report.screening.retest:
+        steps.append("Screen again the nodes that are listed for another test.")
+    steps += history_answer.next_steps(report.history) if report.history else []
     if not steps and not (report.comparison or report.acceptance or report.history):
         steps.append("Name a second source to compare with, or give --criteria.")
     return steps or ["Nothing. What was measured gives no reason to hold the machine back."]

@@ -8,12 +8,13 @@ from shakedown.postprocess.analysis.sides import Side
 from shakedown.postprocess.model.direction import performance_ratio
 from shakedown.postprocess.model.series import Series
 from shakedown.postprocess.stats.arrays import Mask
+from shakedown.postprocess.stats.levels import COSTLY_STALLS
 from shakedown.postprocess.stats.significance import more_often
 
 #: One or two slow trials happen on any machine.
 _SEVERAL = 3
-#: What stalls leave of a series' speed: a third more time, and twice the time.
-_COSTLY, _VERY_COSTLY = 0.75, 0.5
+#: What stalls leave of a series' speed if they double its time.
+_VERY_COSTLY = 0.5
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,6 @@ def find_stalls(base: Side, new: Side, series: Series, judged: Mask, alpha: floa
     significant = p_values * np.count_nonzero(judged) <= alpha
     several = separate >= _SEVERAL
     repeated = (separate > 1) | (stalls >= _SEVERAL)
-    alarming = (several & (cost <= _COSTLY)) | (repeated & (cost <= _VERY_COSTLY))
-    matter = (several & (cost <= 1 - series.margin)) | (cost <= _COSTLY) | (p_values <= alpha)
+    alarming = (several & (cost <= COSTLY_STALLS)) | (repeated & (cost <= _VERY_COSTLY))
+    matter = (several & (cost <= 1 - series.margin)) | (cost <= COSTLY_STALLS) | (p_values <= alpha)
     return Stalls(candidates & matter, candidates & (alarming | significant), significant)

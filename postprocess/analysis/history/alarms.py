@@ -1,7 +1,7 @@
 """Which losses are new, and which have been acknowledged or have recovered."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from shakedown.postprocess.model.times import parse_option
 
 #: Later runs can move a step's date by this many runs, and it is still the same step.
 _SAME_WITHIN_RUNS = 2
+#: An acknowledged failure rate raises a new alarm once this share of the trials more fail.
+_RATE_GROWS = 0.25
+
+#: A kind of loss, its time, and what the series had come to.
+Moment = tuple[str, str, float | None]
 
 
 def settle(
@@ -26,22 +31,33 @@ def settle(
         by_series[loss.series].append(loss)
     for trace in traces:
         accepted = by_series[trace.timeline.name.key]
-        for change, position in zip(trace.changes, trace.positions, strict=True):
-            if trace.loss_ratio(change.before, change.after) <= 1 - rules.margin:
-                change.reason = _acknowledged_reason(
-                    trace, change, position, accepted, rules.margin
-                )
-                change.status = _status(trace, change, start, rules.margin)
-        if (failed := trace.timeline.failing_since) is not None:
-            trace.failing = _of_moment("failure", iso(failed), accepted, start)
-        elif rules.strict and trace.in_control is False and trace.limits:
-            latest = trace.loss_ratio(sum(trace.limits) / 2, trace.timeline.values[-1])
-            if latest <= 1 - rules.margin:
-                trace.outside = _of_moment("run", iso(trace.timeline.times[-1]), accepted, start)
+        for change, position, level in _losses(trace):
+            change.reason = _acknowledged_reason(trace, change, position, accepted)
+            change.status = _status(trace, change, level, start)
+        for moment in _other_losses(trace):
+            kind, time, _ = moment
+            if any(_covers(loss, moment) for loss in accepted):
+                trace.statuses[kind] = "acknowledged"
+            elif kind != "run" or rules.strict:
+                trace.statuses[kind] = "new" if time >= start else "old"
 
 
-def _status(trace: Trace, change: Change, start: str, margin: float) -> str:
-    if trace.loss_ratio(change.before, trace.fitted[-1]) > 1 - margin / 2:
+def _losses(trace: Trace) -> Iterator[tuple[Change, int, float]]:
+    """Each with its position and the level that was lost. Small losses in a row add up."""
+    level = None
+    for change, position in zip(trace.changes, trace.positions, strict=True):
+        levels = change.before, change.before if level is None else level
+        lost = [x for x in levels if trace.loss_ratio(x, change.after) <= 1 - trace.timeline.margin]
+        if lost:
+            yield change, position, lost[0]
+        is_small_loss = not lost and trace.loss_ratio(change.before, change.after) < 1
+        level = levels[1] if is_small_loss else None
+
+
+def _status(trace: Trace, change: Change, level: float, start: str) -> str:
+    lost, remains = (1 - trace.loss_ratio(level, now) for now in (change.after, trace.fitted[-1]))
+    is_small = remains < trace.timeline.margin or remains < min(trace.noise, lost / 2)
+    if is_small and not change.slow_runs:
         return "recovered"
     if change.reason is not None:
         return "acknowledged"
@@ -49,7 +65,7 @@ def _status(trace: Trace, change: Change, start: str, margin: float) -> str:
 
 
 def _acknowledged_reason(
-    trace: Trace, change: Change, position: int, accepted: list[AcknowledgedLoss], margin: float
+    trace: Trace, change: Change, position: int, accepted: list[AcknowledgedLoss]
 ) -> str | None:
     """The reason given for this loss, unless it has grown by a margin since."""
     times = trace.timeline.times
@@ -57,34 +73,48 @@ def _acknowledged_reason(
     first = min(iso(times[near[0]]), change.time_earliest)
     last = max(iso(times[near[1]]), change.time_latest)
     for loss in reversed(accepted):
-        if loss.level is None or not first <= loss.time <= last:
+        if loss.level is None or loss.kind == "failure-rate" or not first <= loss.time <= last:
             continue
-        if trace.loss_ratio(loss.level, change.after) > 1 - margin:
+        if trace.loss_ratio(loss.level, change.after) > 1 - trace.timeline.margin:
             return loss.reason
     return None
 
 
-def _of_moment(kind: str, time: str, accepted: list[AcknowledgedLoss], start: str) -> str:
-    if any((loss.kind, loss.time) == (kind, time) for loss in accepted):
-        return "acknowledged"
-    return "new" if time >= start else "old"
+def _other_losses(trace: Trace) -> Iterator[Moment]:
+    """Those that are no change of level."""
+    line, times = trace.timeline, trace.timeline.attempts.times
+    if trace.failing_from is not None:
+        yield "failure", iso(times[trace.failing_from]), None
+    elif rise := trace.failure_rise:
+        yield "failure-rate", iso(times[rise.at]), rise.after
+    if trace.has_stopped:
+        yield "stopped", iso(times[-1]), None
+    if trace.slow_latest_ratio is not None:
+        yield "run", iso(line.times[-1]), float(line.values[-1])
+
+
+def _covers(loss: AcknowledgedLoss, moment: Moment) -> bool:
+    kind, time, level = moment
+    if kind == loss.kind == "failure-rate":
+        return (level or 0) < (loss.level or 0) + _RATE_GROWS and loss.time >= time
+    return (loss.kind, loss.time) == (kind, time)
 
 
 def new_losses(traces: list[Trace], reason: str, event: int | None) -> list[AcknowledgedLoss]:
     """All of them, or those of one event, ready to be acknowledged."""
     losses = []
     for trace in traces:
-        line = trace.timeline
-        moments: list[tuple[str, str, float | None]] = [
+        moments: list[Moment] = [
             (change.kind, change.time, change.after)
             for change in trace.changes
             if change.status == "new" and event in (None, change.event)
         ]
-        if event is None and trace.failing == "new" and line.failing_since is not None:
-            moments.append(("failure", iso(line.failing_since), None))
-        if event is None and trace.outside == "new":
-            moments.append(("run", iso(line.times[-1]), float(line.values[-1])))
-        losses += [AcknowledgedLoss(line.name.key, *loss, reason) for loss in moments]
+        for kind, time, level in _other_losses(trace) if event is None else ():
+            if trace.statuses.get(kind) == "new":
+                # A rate is accepted as of now, since later runs can move the date of its rise.
+                latest = iso(trace.timeline.attempts.times[-1])
+                moments.append((kind, latest if kind == "failure-rate" else time, level))
+        losses += [AcknowledgedLoss(trace.timeline.name.key, *loss, reason) for loss in moments]
     if not losses:
         where = "" if event is None else f" in event {event}"
         raise InputError(f"there is no new loss{where} to acknowledge; see `shakedown history`")

@@ -36,7 +36,7 @@ def group(traces: list[Trace], states: Sequence[Fingerprint]) -> list[Event]:
     systems: dict[tuple[str, str], list[Member]] = defaultdict(list)
     for trace in traces:
         for change, position in zip(trace.changes, trace.positions, strict=True):
-            if change.kind == "step":
+            if change.kind != "drift":
                 name = trace.timeline.name
                 systems[name.site, name.system].append((trace, change, position))
     by_run = defaultdict(list)

@@ -1,6 +1,5 @@
-"""From the table to one value for each run of each series."""
+"""From the table to one value, and a count of failed trials, for each run of each series."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,109 +7,119 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shakedown.errors import InputError
 from shakedown.postprocess.model import categories
 from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.model.runs import order_by_run
 from shakedown.postprocess.model.series import Series, SeriesName, find_series, names_of
-from shakedown.postprocess.model.table import FAIL, take, utc
+from shakedown.postprocess.model.table import FAIL, utc
 from shakedown.postprocess.model.times import Times
 from shakedown.postprocess.stats import levels
-from shakedown.postprocess.stats.arrays import Counts, Mask, Values
-from shakedown.text import count
-
-log = logging.getLogger(__name__)
+from shakedown.postprocess.stats.arrays import Arrays, Counts, Mask, Values
 
 #: Rows with no run that go on for longer without a pause are a test that is run all the time.
 _LONGEST_RUN = np.timedelta64(12, "h")
 
 
 @dataclass(frozen=True)
+class Attempts(Arrays):
+    """An element for each run, whether or not it gave a value."""
+
+    times: Times
+    trials: Values
+    failed: Values
+    #: The note of a failed trial.
+    causes: NDArray[np.object_]
+
+
+@dataclass(frozen=True)
 class Timeline:
     name: SeriesName
+    margin_pct: float
     #: For each run that gave a value, oldest first.
     times: Times
     values: Values
     runs: NDArray[np.object_]
     labels: NDArray[np.object_]
-    #: When the test began to fail every trial, if it has since it last passed, and why.
-    failing_since: np.datetime64 | None
-    cause: str
+    attempts: Attempts
+
+    @property
+    def margin(self) -> float:
+        return self.margin_pct / 100
 
 
 def timelines(table: pd.DataFrame, rules: Rules) -> Iterator[Timeline]:
-    table = _dated(table)
     rules.check_metrics(list(table["metric"].unique()))
     series = find_series(table, "", rules)
     values = np.fmax(series.converted(table["value"]), series.converted(table["mean"]))
-    rows, begins = _by_run(table, np.flatnonzero(~np.isnan(values)), series)
-    starts = np.flatnonzero(begins)
+    rows = np.flatnonzero(~np.isnan(values))
+    rows, starts, times = _by_run(table, rows, series.of_row[rows])
     sizes, firsts = np.diff(starts, append=len(rows)), rows[starts]
-    scale = np.abs(values[firsts])
-    means = levels.of_groups(values[rows], sizes, scale)[0].mean
-    times = np.minimum.reduceat(utc(table)[rows], starts) if len(rows) else utc(table)[:0]
-    order = np.lexsort([times, series.of_row[firsts]])
-    ends = np.cumsum(np.bincount(series.of_row[firsts], minlength=len(series)))
+    owners = series.of_row[firsts]
+    typical = levels.of_groups(values[rows], sizes, np.abs(values[firsts]))[0].mean
+    means = levels.with_costly_stalls(typical, values[rows], sizes, series.signs[owners])
     runs, labels = (np.asarray(table[name].array.take(firsts)) for name in ("run", "label"))
 
-    failures = _failures(table, series)
+    counted = _attempts(table, series)
     measured = np.bincount(series.test, series.has_metric) > 0
-    for index, (name, in_time) in enumerate(
-        zip(names_of(series), np.split(order, ends), strict=False)
-    ):
+    in_time = _in_time(owners, times, len(series))
+    for index, (name, own) in enumerate(zip(names_of(series), in_time, strict=True)):
         if name.metric or not measured[series.test[index]]:
-            since, cause = failures.get(index, (None, ""))
+            attempts = counted.get(index) or Attempts(
+                times[own], 1.0 * sizes[own], np.zeros(len(own)), np.full(len(own), "", object)
+            )
+            margin_pct = float(series.margin_pct[index])
             yield Timeline(
-                name, times[in_time], means[in_time], runs[in_time], labels[in_time], since, cause
+                name, margin_pct, times[own], means[own], runs[own], labels[own], attempts
             )
 
 
-def _dated(table: pd.DataFrame) -> pd.DataFrame:
-    dated = table["time"].notna().to_numpy()
-    if not dated.any():
-        raise InputError("a history needs times, and no row has one; add a `time` column")
-    if not dated.all():
-        log.warning("left out of the history: %s with no time", count((~dated).sum(), "row"))
-    return table if dated.all() else take(table, dated)
-
-
-def _by_run(table: pd.DataFrame, rows: Counts, series: Series) -> tuple[Counts, Mask]:
-    rows, begins = order_by_run(table, rows, series.of_row[rows])
-    if not len(rows):
-        return rows, begins
+def _by_run(table: pd.DataFrame, rows: Counts, samples: Counts) -> tuple[Counts, Counts, Times]:
+    """The rows in order, where each sample's runs start among them, and when."""
+    rows, begins = order_by_run(table, rows, samples)
     times, starts = utc(table)[rows], np.flatnonzero(begins)
+    if not len(rows):
+        return rows, starts, times
     lasted = np.maximum.reduceat(times, starts) - np.minimum.reduceat(times, starts)
     endless = (lasted > _LONGEST_RUN)[np.cumsum(begins) - 1]
     endless &= ~categories.lookup(table["run"], bool)[rows]
     hours = times.astype("datetime64[h]")
     begins[1:] |= endless[1:] & (hours[1:] != hours[:-1])
-    return rows, begins
+    starts = np.flatnonzero(begins)
+    return rows, starts, np.minimum.reduceat(times, starts)
 
 
-def _failures(table: pd.DataFrame, series: Series) -> dict[int, tuple[np.datetime64, str]]:
-    """The series that once passed, and whose latest run gave nothing but failures."""
+def _in_time(owners: Counts, times: Times, size: int) -> list[Counts]:
+    ends = np.cumsum(np.bincount(owners, minlength=size))
+    return np.split(np.lexsort([times, owners]), ends[:-1])
+
+
+def _attempts(table: pd.DataFrame, series: Series) -> dict[int, Attempts]:
+    """Of the series whose values do not tell: those with failed trials, or with no metric."""
     failing = categories.lookup(table["result"], FAIL.__eq__)
-    if not failing.any():
+    if not (unmeasured := failing | ~series.has_metric[series.of_row]).any():
         return {}
-    times = utc(table).view(np.int64)
-    passed = np.flatnonzero(~failing)
-    passed = passed[np.argsort(times[passed], kind="stable")]
-    last_pass = np.full(len(series), -1)
-    last_pass[series.of_row[passed]] = passed
-    failed = np.flatnonzero(failing)
-    failed = failed[np.argsort(times[failed], kind="stable")]
-    tests = series.test[series.of_row[failed]]
-    by_test = pd.Series(failed).groupby(tests).indices
+    rows, owners = _trials_of_series(series, unmeasured, failing)
+    trials = table[["run", "time", "note"]].iloc[rows]
+    order, starts, times = _by_run(trials, np.arange(len(rows)), owners)
+    failed = failing[rows[order]]
+    a_failure = np.maximum.reduceat(np.where(failed, order, 0), starts)
+    attempts = Attempts(
+        times,
+        trials=np.diff(starts, append=len(rows)).astype(float),
+        failed=np.add.reduceat(failed, starts, dtype=float),
+        causes=np.asarray(trials["note"].array.take(a_failure)),
+    )
+    in_time = _in_time(owners[order[starts]], times, len(series))
+    return {index: attempts[own] for index, own in enumerate(in_time) if len(own)}
 
-    failures, bare = {}, ~series.has_metric
-    for index in np.flatnonzero((last_pass >= 0) & np.isin(series.test, tests)).tolist():
-        relevant = failed[by_test[series.test[index]]]
-        relevant = relevant[(series.of_row[relevant] == index) | bare[series.of_row[relevant]]]
-        relevant = np.append(last_pass[index], relevant[times[relevant] > times[last_pass[index]]])
-        # A failed trial in the run of the last pass is no failed run.
-        rows, begins = order_by_run(table, relevant, 0 * relevant)
-        run = np.cumsum(begins)
-        if len(later := rows[run != run[rows == relevant[0]]]):
-            first = later[times[later].argmin()]
-            failures[index] = utc(table)[first], str(table["note"].iloc[first])
-    return failures
+
+def _trials_of_series(series: Series, unmeasured: Mask, failing: Mask) -> tuple[Counts, Counts]:
+    """Rows of the tests that have `unmeasured` ones, and a series for each. A trial that failed
+    with no metric counts for every metric of its test."""
+    tests = series.test[series.of_row]
+    shared = failing & ~series.has_metric[series.of_row]
+    own = np.flatnonzero(np.isin(tests, tests[unmeasured]) & ~shared)
+    failures = pd.DataFrame({"test": tests[shared], "row": np.flatnonzero(shared)})
+    copies = failures.merge(pd.DataFrame({"test": series.test, "series": range(len(series))}))
+    rows = np.concatenate([own, copies["row"]])
+    return rows, np.concatenate([series.of_row[own], copies["series"]])

@@ -14,6 +14,7 @@ from shakedown.postprocess.analysis.nodes.kinds import differences, kinds_of
 from shakedown.postprocess.analysis.nodes.speeds import PeerGroup, SlowNode, find_slow
 from shakedown.postprocess.model import categories
 from shakedown.postprocess.model.fingerprints import Difference
+from shakedown.postprocess.model.impossible import as_failures
 from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.model.status import Status
 from shakedown.postprocess.model.table import FAIL, PLACE, Results, take
@@ -52,12 +53,17 @@ class Screening:
     unreported: list[Unreported]
     differing: list[Difference]
     groups: list[PeerGroup]
+    #: Slower than their peers by the margin, but perhaps by chance.
+    retest: list[SlowNode]
+    #: Jobs that failed, and do not say on which node.
+    unplaced: list[NodeFailure]
 
     @property
     def status(self) -> Status:
         if self.slow or self.slow_pairs or self.failed or self.unreported or self.differing:
             return Status.ACTION_NEEDED
-        return Status.UNSETTLED if any(group.skip_reason for group in self.groups) else Status.CLEAR
+        unjudged = any(group.skip_reason for group in self.groups)
+        return Status.UNSETTLED if unjudged or self.retest or self.unplaced else Status.CLEAR
 
     @property
     def suspects(self) -> str:
@@ -71,16 +77,35 @@ class Screening:
 
 def screen(results: Results, rules: Rules, expected: str, kinds: Mapping[str, str]) -> Screening:
     """`expected` lists the nodes that should have reported, and `kinds` lists each kind's."""
-    table = _small_jobs(results.table)
+    trials = as_failures(results.table)
+    table = _small_jobs(trials)
     members = {name: expand(name) for name in table["nodelist"].unique()}
     kind = kinds_of(results.fingerprints, kinds)
-    slow, slow_pairs, groups = find_slow(table, members, kind, rules)
+    speeds = find_slow(table, members, kind, rules)
     failed, unreported = _outcomes(table, members, kind)
     seen = {node for nodes in members.values() for node in nodes}
     unreported += [Unreported(n, "", "no result") for n in expand(expected) if n not in seen]
     differing = differences(results.fingerprints, kind)
     total = len(seen | set(expand(expected)))
-    return Screening(total, slow, slow_pairs, failed, unreported, differing, groups)
+    return Screening(
+        nodes=total,
+        slow=speeds.slow,
+        slow_pairs=speeds.slow_pairs,
+        failed=failed,
+        unreported=unreported,
+        differing=differing,
+        groups=speeds.groups,
+        retest=speeds.retest,
+        unplaced=_unplaced(trials),
+    )
+
+
+def _unplaced(table: pd.DataFrame) -> list[NodeFailure]:
+    nameless = (table["nodelist"] == "") & (table["nodes"].fillna(1) <= 2)
+    if not (nameless & (table["result"] == FAIL)).any():
+        return []
+    failures, unstarted = _outcomes(take(table, nameless.to_numpy(bool)), {"": ()}, {})
+    return failures + [NodeFailure("", job.test, 1, 1, job.cause) for job in unstarted]
 
 
 def _small_jobs(table: pd.DataFrame) -> pd.DataFrame:

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from shakedown.nodelists import fold
+from shakedown.nodelists import expand, fold
+from shakedown.postprocess.analysis.nodes.levels import node_levels
 from shakedown.postprocess.model import categories
 from shakedown.postprocess.model.direction import performance_ratio
 from shakedown.postprocess.model.rules import Rules
@@ -41,9 +42,21 @@ class PeerGroup:
     name: SeriesName
     kind: str
     nodelists: list[str]
-    #: Performance over the median. None if there is none; and why there is no verdict, if so.
+    #: Performance over the median. None if there is none.
     ratios: Values | None
+    margin: float
+    #: Why there is no verdict, if so.
     skip_reason: str = ""
+
+
+@dataclass
+class Speeds:
+    slow: list[SlowNode] = field(default_factory=list)
+    #: Pairs that are slow though each of their nodes does well with another partner.
+    slow_pairs: list[SlowNode] = field(default_factory=list)
+    #: Nodes and pairs that lost the margin, but perhaps by chance.
+    retest: list[SlowNode] = field(default_factory=list)
+    groups: list[PeerGroup] = field(default_factory=list)
 
 
 def find_slow(
@@ -51,43 +64,35 @@ def find_slow(
     members: Mapping[str, tuple[str, ...]],
     kinds: Mapping[str, str],
     rules: Rules,
-) -> tuple[list[SlowNode], list[SlowNode], list[PeerGroup]]:
-    """The slow nodes, the slow pairs that no slow node explains, and every group."""
+) -> Speeds:
     rules.check_metrics(list(table["metric"].unique()))
     series = find_series(table, "", rules)
-    trials = pd.DataFrame(
-        {
-            "series": series.of_row,
-            "kind": categories.mapped(
-                table["nodelist"], lambda n: _kind(members.get(n, ()), kinds)
-            ),
-            "size": categories.lookup(table["nodelist"], lambda n: len(members.get(n, ())), int),
-            "nodelist": table["nodelist"],
-            "value": series.converted(table["value"]),
-        }
-    ).dropna()
-    by = ["series", "kind", "size", "nodelist"]
-    jobs = trials.groupby(by, observed=True)["value"].agg(["median", "var", "count"]).reset_index()
-    alike = jobs.groupby(by[:-1], observed=True)
+    jobs, allocations = node_levels(table, series)
+    jobs["kind"] = categories.mapped(jobs["nodelist"], lambda n: _kind(members[n], kinds))
+    jobs["size"] = categories.lookup(jobs["nodelist"], lambda n: len(members[n]), int)
+    alike = jobs.groupby(["series", "kind", "size"], observed=True)
 
-    names, slow, slow_pairs, groups = names_of(series), [], [], []
+    names, speeds = names_of(series), Speeds()
     for _, peer_jobs in alike:
-        name, kind = names[peer_jobs["series"].iloc[0]], peer_jobs["kind"].iloc[0]
-        values, nodelists = peer_jobs["median"].to_numpy(), peer_jobs["nodelist"].tolist()
+        number, kind = peer_jobs["series"].iloc[0], peer_jobs["kind"].iloc[0]
+        name, margin = names[number], series.margin[number]
+        values, nodelists = peer_jobs["value"].to_numpy(), peer_jobs["nodelist"].tolist()
         usual = float(np.median(values))
         if skip_reason := _skip_reason(name, len(values), usual):
-            groups.append(PeerGroup(name, kind, nodelists, None, skip_reason))
+            speeds.groups.append(PeerGroup(name, kind, nodelists, None, margin, skip_reason))
             continue
-        factors = np.clip(values / usual, 1e-9, 1e9)
-        ratios = performance_ratio(factors, name.better == "lower")
-        variance_of_mean = (peer_jobs["var"] / peer_jobs["count"]).fillna(0).median()
-        noise = variance_of_mean / usual**2 * _VARIANCE_OF_A_MEDIAN
-        named = peers.significantly_below(np.log(ratios), noise, _ALPHA / alike.ngroups)
-        if (worst_unnamed := ratios[~named].min()) <= 1 - max(_TOO_SLOW_TO_CLEAR, rules.margin):
+        ratios, alpha = _ratios(values, usual, name), _ALPHA / alike.ngroups
+        noise = peer_jobs["variance"].median() / usual**2 * _VARIANCE_OF_A_MEDIAN
+        named = peers.significantly_below(np.log(ratios), noise, alpha)
+        theirs = allocations[allocations["job"].isin(peer_jobs.index)]
+        logs = np.log(_ratios(theirs["value"].to_numpy(), usual, name))
+        member = peer_jobs.index.get_indexer(theirs["job"])
+        named |= peers.repeatedly_below(logs, member, np.log1p(-margin), alpha)
+        if (worst_unnamed := ratios[~named].min()) <= 1 - max(_TOO_SLOW_TO_CLEAR, margin):
             skip_reason = f"too noisy to tell a loss of {1 - worst_unnamed:.0%}; run more trials"
-        groups.append(PeerGroup(name, kind, nodelists, ratios, skip_reason))
-        slow_jobs = [
-            SlowNode(
+        speeds.groups.append(PeerGroup(name, kind, nodelists, ratios, margin, skip_reason))
+        behind = {
+            at: SlowNode(
                 **name.as_dict(),
                 node=nodelists[at],
                 kind=kind,
@@ -97,12 +102,26 @@ def find_slow(
                 change_pct=float(100 * (values[at] / usual - 1)),
                 ratio=float(ratios[at]),
             )
-            for at in np.flatnonzero(named & (ratios <= 1 - rules.margin))
+            for at in np.flatnonzero(ratios <= 1 - margin)
+        }
+        nodes, pairs = _blame([job for at, job in behind.items() if named[at]], nodelists, members)
+        speeds.slow += nodes
+        speeds.slow_pairs += pairs
+        speeds.retest += [
+            replace(job, node=fold([job.node])) for at, job in behind.items() if not named[at]
         ]
-        nodes, pairs = _blame(slow_jobs, nodelists, members)
-        slow += nodes
-        slow_pairs += pairs
-    return sorted(slow, key=lambda s: s.ratio), sorted(slow_pairs, key=lambda s: s.ratio), groups
+    # There is no need to test again what is already named.
+    known = {job.node for job in (*speeds.slow, *speeds.slow_pairs)}
+    speeds.retest = [
+        job for job in speeds.retest if known.isdisjoint([job.node, *expand(job.node)])
+    ]
+    for findings in (speeds.slow, speeds.slow_pairs, speeds.retest):
+        findings.sort(key=lambda finding: finding.ratio)
+    return speeds
+
+
+def _ratios(values: Values, usual: float, name: SeriesName) -> Values:
+    return performance_ratio(np.clip(values / usual, 1e-9, 1e9), name.better == "lower")
 
 
 def _kind(nodes: tuple[str, ...], kinds: Mapping[str, str]) -> str:

@@ -154,9 +154,14 @@ def comparison_request(sources: Sequence[str], given: dict[str, Any]) -> "Compar
 
 
 def load_filtered(sources: Sequence[str], given: dict[str, Any]) -> "Results":
+    from shakedown.postprocess.model.selection import select
+
+    return select(load(sources, given), filters(given))
+
+
+def load(sources: Sequence[str], given: dict[str, Any]) -> "Results":
     """With no source, the store's history."""
     from shakedown.postprocess.model.margins import require_matches
-    from shakedown.postprocess.model.selection import select
     from shakedown.postprocess.queries.sources import load_history, load_sources
     from shakedown.postprocess.store import Store
 
@@ -167,4 +172,4 @@ def load_filtered(sources: Sequence[str], given: dict[str, Any]) -> "Results":
         results = load_history(store)
     if "margin" in given:
         require_matches(results.table, rules({**given, "margins": None}).margins)
-    return select(results, filters(given))
+    return results

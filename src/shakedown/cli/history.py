@@ -5,7 +5,8 @@ import click
 from shakedown.cli.analysis_options import (
     better_option,
     every_format_option,
-    load_filtered,
+    filters,
+    load,
     margin_option,
     rules,
 )
@@ -50,8 +51,8 @@ def history(
     from shakedown.postprocess.views.history import view
 
     store, chosen_rules = Store(given["store"]), rules(given)
-    results = load_filtered(sources, given)
-    result = find_history(results, chosen_rules, store.acknowledged(), since)
+    results = load(sources, given)
+    result = find_history(results, chosen_rules, store.acknowledged(), since, filters(given))
     if acknowledge:
         losses = alarms.new_losses(result.traces, acknowledge.strip(), event)
         store.acknowledge(losses)

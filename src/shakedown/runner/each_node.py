@@ -2,20 +2,26 @@
 
 import logging
 import secrets
+from collections import defaultdict
 from dataclasses import replace
 
 from shakedown.errors import InputError
 from shakedown.failures import Failure, FailureKind
 from shakedown.job.collect import unstarted_trial
 from shakedown.job.spec import JobSpec
-from shakedown.nodelists import expand
+from shakedown.nodelists import expand, fold
+from shakedown.postprocess.analysis.nodes.screening import MARGIN_PCT, screen
+from shakedown.postprocess.model.rules import Rules
+from shakedown.postprocess.model.status import Status
 from shakedown.postprocess.readers.record import tabulate
+from shakedown.postprocess.views.view import View
 from shakedown.record import Allocation
 from shakedown.runner.mode import Mode
 from shakedown.runner.request import RunRequest
 from shakedown.runner.run import Run
 from shakedown.runner.session import Job
 from shakedown.runner.survey import survey
+from shakedown.terminal import say
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +30,10 @@ _DOWN = Failure(FailureKind.OTHER, "the node was down or drained")
 
 
 class EachNode(Mode):
+    def __init__(self, rounds: int) -> None:
+        """`rounds` is the most allocations that a node gets, if it seems slow."""
+        self._rounds = rounds
+
     def adjust(self, request: RunRequest) -> RunRequest:
         if not {"1", "2"}.issuperset(request.scales):
             raise InputError("--each-node runs on single nodes and on pairs; give --scale 1 or 2")
@@ -33,15 +43,49 @@ class EachNode(Mode):
         live = replace(request, spec=replace(request.spec, counts_usable_nodes=True))
         return request.only(_on_every_node([job for job in survey(live) if job.plan.nodes]))
 
-    def execute(self, run: Run) -> None:
+    def execute(self, run: Run) -> View | None:
         run.round(_on_every_node(run.runnable))
-        down = {job.plan.unusable_nodelist: job for job in run.runnable[::-1]}
-        for nodelist, job in down.items():
-            if nodelist:
-                log.warning("%s: down or drained, and stored as never having reported", nodelist)
-                absent = [_absence(job, node) for node in expand(nodelist)]
-                run.store.put(tabulate(absent))
-                run.outcome.allocations += absent
+        _store_absences(run)
+        retested: list[str] = []
+        for _ in range(self._rounds - 1):
+            if run.outcome.errors or not (jobs := _retests(run.outcome.allocations)):
+                break
+            nodes = fold(job.nodelist for job in jobs)
+            say(f"Testing again, since they seem slow: {nodes}")
+            retested.append(nodes)
+            run.round(jobs)
+        if not retested:
+            return None
+        headline = f"Tested again: {fold(retested)}. `shakedown nodes` gives the verdict."
+        return View(Status.CLEAR, headline, lambda _: [], lambda: {"retested": fold(retested)})
+
+
+def _store_absences(run: Run) -> None:
+    down = {job.plan.unusable_nodelist: job for job in run.runnable[::-1]}
+    for nodelist, job in down.items():
+        if nodelist:
+            log.warning("%s: down or drained, and stored as never having reported", nodelist)
+            absent = [_absence(job, node) for node in expand(nodelist)]
+            run.store.put(tabulate(absent))
+            run.outcome.allocations += absent
+
+
+def _retests(allocations: list[Allocation]) -> list[JobSpec]:
+    """One more allocation of each job in which a node was slower than its peers."""
+    if not (placed := [record for record in allocations if record.nodelist]):
+        return []
+    screening = screen(tabulate(placed), Rules(margin_pct=MARGIN_PCT), "", {})
+    suspects = defaultdict(list)
+    for slow in (*screening.slow, *screening.slow_pairs, *screening.retest):
+        suspects[slow.partition, slow.environ, slow.test, slow.nodes].append(set(expand(slow.node)))
+    jobs = {}
+    for record in placed:
+        key = record.partition, record.environ, record.test, record.nodes
+        if any(nodes.issubset(expand(record.nodelist)) for nodes in suspects[key]):
+            first, last = record.trials[0].number, record.trials[-1].number
+            nodelist = ",".join(expand(record.nodelist))
+            jobs[key, nodelist] = JobSpec(*key, last - first + 1, last + 1, nodelist)
+    return list(jobs.values())
 
 
 def _on_every_node(jobs: list[Job]) -> list[JobSpec]:

@@ -52,7 +52,7 @@ def _mode(options: RunOptions, rules: Rules) -> Mode:
     if options.duration:
         return StabilityRun(options.duration)
     if options.each_node:
-        return EachNode()
+        return EachNode(options.rounds or (DEFAULT_ROUNDS if len(options.variants) < 2 else 1))
     # Pairs cancel run-to-run variation, and a journal's jobs are already divided.
     needs_rounds = len(options.variants) < 2 and not options.resume
     return FixedRounds(options.rounds or (DEFAULT_ROUNDS if needs_rounds else 1))

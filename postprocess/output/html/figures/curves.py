@@ -23,11 +23,11 @@ _MAX_PANELS, _MAX_TICKS, _MIN_SIZES = 6, 5, 3
 _SIZED = re.compile(r"(.*?)[_ ]?(\d{1,12})(?:_?(?:B|bytes))?")
 
 
-def _curve(axes: Axes, x: "np.ndarray", rows: pd.DataFrame, margin: float, unit: int) -> None:
+def _curve(axes: Axes, x: "np.ndarray", rows: pd.DataFrame, unit: int) -> None:
     """`unit` is 1,000 or 1,024: what a k stands for."""
     order = np.argsort(x)
     ratio, low, high = (rows[n].to_numpy()[order] for n in ("ratio", "ratio_low", "ratio_high"))
-    x = x[order]
+    x, margin = x[order], rows["margin_pct"].min() / 100
     # An empty message has no logarithm, so it stands one step before the smallest.
     places = np.log2(np.maximum(x, 0.5))
     bottom, top = canvas.ratio_axis(axes, margin, canvas.axis_values(ratio.tolist(), [*low, *high]))
@@ -69,7 +69,7 @@ def by_node_count(comparison: Comparison) -> Iterator[Drawing]:
         points = rows[rows["family"] == trend.test]
         for column in ("candidate", *PLACE, "metric"):
             points = points[points[column] == getattr(trend, column)]
-        _curve(axes, points["nodes"].to_numpy(int), points, comparison.rules.margin, 1000)
+        _curve(axes, points["nodes"].to_numpy(int), points, 1000)
         place = f" @{place_of(*(getattr(trend, c) for c in PLACE))}" if several else ""
         title = f"{_side(comparison, trend.candidate)}{trend.test}{place}, {trend.metric}"
         words = "no significant trend" if trend.trend == "unclear" else f"{trend.trend} with size"
@@ -99,7 +99,7 @@ def by_message_size(comparison: Comparison) -> Iterator[Drawing]:
     figure, panels = canvas.grid(min(len(worst), _MAX_PANELS))
     for axes, group in zip(panels, worst, strict=False):
         points = rows[number == group]
-        _curve(axes, points["size"].to_numpy(), points, comparison.rules.margin, 1024)
+        _curve(axes, points["size"].to_numpy(), points, 1024)
         (row,) = each_row(points.iloc[:1])
         size = count(row.nodes, "node") if row.nodes else ""
         title = ", ".join(filter(None, [names.test(row), size, points["stem"].iloc[0]]))

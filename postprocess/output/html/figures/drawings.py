@@ -17,7 +17,7 @@ def draw(report: Report) -> dict[str, list[Drawing]]:
             *curves.by_message_size(comparison),
         ]
     if report.history:
-        drawings["history"] = list(history.over_time(report.history, report.rules.margin))
+        drawings["history"] = list(history.over_time(report.history))
     if report.screening:
         drawings["screening"] = list(nodes.over_nodes(report.screening))
     drawings["sites"] = list(ratios.by_site(report.sites, report.rules.margin))

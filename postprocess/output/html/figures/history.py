@@ -20,7 +20,7 @@ from shakedown.text import some
 _MAX_PANELS = 4
 
 
-def over_time(history: History, margin: float) -> Iterator[Drawing]:
+def over_time(history: History) -> Iterator[Drawing]:
     drawable = [
         trace
         for trace in history.traces
@@ -31,7 +31,7 @@ def over_time(history: History, margin: float) -> Iterator[Drawing]:
     names = names_in(history)
     figure, panels = canvas.grid(len(chosen), wide=True)
     for axes, trace in zip(panels, chosen, strict=True):
-        _panel(axes, trace, margin)
+        _panel(axes, trace)
         changes = (
             f"{KIND_NAMES[c.kind]} {c.time[:10]}: {c.ratio:.2f}" for c in trace.changes if c.ratio
         )
@@ -51,7 +51,7 @@ def over_time(history: History, margin: float) -> Iterator[Drawing]:
     )
 
 
-def _panel(axes: Axes, trace: Trace, margin: float) -> None:
+def _panel(axes: Axes, trace: Trace) -> None:
     times, start = trace.timeline.times, trace.fitted[0]
 
     def ratios(values: object) -> "np.ndarray":
@@ -75,7 +75,8 @@ def _panel(axes: Axes, trace: Trace, margin: float) -> None:
     for limit in limits:
         slope = ratios(trace.fitted[ends]) / ratios(trace.fitted[-1])
         axes.plot(times[ends], limit * slope, "--", color=canvas.GREEN, linewidth=1)
-    canvas.ratio_axis(axes, margin, canvas.axis_values([runs.min(), runs.max()], limits))
+    shown = canvas.axis_values([runs.min(), runs.max()], limits)
+    canvas.ratio_axis(axes, trace.timeline.margin, shown)
     locator = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from shakedown.nodelists import expand
-from shakedown.postprocess.analysis.nodes.screening import MARGIN_PCT, Screening
+from shakedown.postprocess.analysis.nodes.screening import Screening
 from shakedown.postprocess.analysis.nodes.speeds import PeerGroup
 from shakedown.postprocess.output.html.figures import canvas
 from shakedown.postprocess.output.html.figures.canvas import Drawing, label
@@ -39,13 +39,13 @@ def _spread(axes: Axes, group: PeerGroup, screening: Screening, names: Names) ->
     named = [s.node for s in findings if (s.place, s.test, s.nodes, s.metric, s.kind) == key]
     nodes = [set(expand(nodelist)) for nodelist in named]
     slow = np.zeros(len(order), bool)
-    for rank in np.flatnonzero(ratios[order] < 1 - MARGIN_PCT / 100):
+    for rank in np.flatnonzero(ratios[order] < 1 - group.margin):
         members = set(expand(group.nodelists[order[rank]]))
         slow[rank] = any(named_nodes <= members for named_nodes in nodes)
     ranks, many = np.arange(1, len(order) + 1), len(order) > MANY_MARKS
     axes.plot(ranks[~slow], ratios[order][~slow], "o", color=canvas.BLUE, ms=3, rasterized=many)
     axes.plot(ranks[slow], ratios[order][slow], "v", color=canvas.VERMILION, ms=6)
-    canvas.ratio_axis(axes, MARGIN_PCT / 100, [ratios.min(), ratios.max()])
+    canvas.ratio_axis(axes, group.margin, [ratios.min(), ratios.max()])
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     title = ", ".join(filter(None, [names.title(group.name), group.kind]))
     listed = f"slow: {some(named, _MAX_NAMED)}" if named else "none is slow"

@@ -122,9 +122,13 @@ def _figures(row: "pd.Series[float]") -> tuple[float | None, float | None, float
     return ratio, low, high
 
 
+def _least_margin(comparison: Comparison) -> float:
+    return float(comparison.rows["margin_pct"].min()) / 100
+
+
 def by_system(comparison: Comparison) -> Iterator[Drawing]:
     """The worst candidate's, where there are several: `patch_sets` has the others."""
-    rows, margin = comparison.rows, comparison.rules.margin
+    rows, margin = comparison.rows, _least_margin(comparison)
     candidate = rows["candidate"].iloc[0]
     systems = rows[["site", "system"]].drop_duplicates().to_numpy().tolist()
     for number, (site, system) in enumerate(systems[:_MAX_SYSTEMS], 1):
@@ -171,7 +175,7 @@ def patch_sets(comparison: Comparison) -> Iterator[Drawing]:
     if len(sides) < len(comparison.candidates):
         caption += f" Only the first {len(sides)} patch sets are drawn."
     marks = dict(zip(sides, canvas.MARKS, strict=False))
-    yield Drawing("patch-sets", caption, _forest(points, marks, comparison.rules.margin))
+    yield Drawing("patch-sets", caption, _forest(points, marks, _least_margin(comparison)))
 
 
 def by_site(codes: list[Pooled], margin: float) -> Iterator[Drawing]:

@@ -72,4 +72,4 @@ def _panel(axes: Axes, row: Row, comparison: Comparison, sides: list[Values]) ->
         )
     axes.set_xticks([1, 2], [label(side, 14) for side in (comparison.baseline, row.candidate)])
     ends = [float(end(values)) for values in sides for end in (np.min, np.max)]
-    canvas.ratio_axis(axes, comparison.rules.margin, ends)
+    canvas.ratio_axis(axes, row.margin_pct / 100, ends)
