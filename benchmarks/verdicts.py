@@ -15,9 +15,9 @@ from shakedown.postprocess.analysis.compare import adaptive
 from shakedown.postprocess.analysis.compare.comparison import compare_results
 from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.readers.tidy import read_frame
-from shakedown.runner.adaptive import MAX_TRIALS
 
 SERIES, TRIALS, LOSERS, LOSS = 200, 10, 10, 0.10
+MAX_ROUNDS = 12
 LABELS = ("before", "after")
 
 
@@ -60,27 +60,40 @@ def in_pairs(machine: Machine) -> pd.DataFrame:
     return pd.concat(rows(label, 0, machine.times(label, TRIALS, walk), True) for label in LABELS)
 
 
+def in_rounds(machine: Machine, label: str, trials: list[int]) -> list[pd.DataFrame]:
+    """One run's allocations, which have half their variation in common."""
+    shared = machine.rng.normal(0, machine.drift)
+    levels = ((shared + machine.rng.normal(0, machine.drift)) / np.sqrt(2) for _ in trials)
+    return [
+        rows(label, label, machine.times(label, size, level)).assign(allocation=number, nodes=1)
+        for number, (size, level) in enumerate(zip(trials, levels, strict=True))
+    ]
+
+
 def against(machine: Machine) -> tuple[pd.DataFrame, pd.DataFrame, float]:
-    """Ten fixed trials, and what `run --against` takes of the same stream, with its rounds."""
-    before = rows("before", 0, machine.times("before", TRIALS))
-    stream = machine.times("after", MAX_TRIALS)
-    taken, rounds = np.full(SERIES, adaptive.FIRST_TRIALS), np.ones(SERIES)
+    """Two default runs; and the first with what `run --against` takes, and its allocations."""
+    before, fixed = (in_rounds(machine, label, [4, 3, 3]) for label in LABELS)
+    sizes = [adaptive.FIRST_TRIALS] + [adaptive.further_trials(TRIALS)] * MAX_ROUNDS
+    stream, taken = in_rounds(machine, "after", sizes), np.ones(SERIES, int)
+    looks, tests = adaptive.Looks(), [("", "", str(test), 1) for test in range(SERIES)]
     while True:
-        seen = np.where(np.arange(MAX_TRIALS) < taken[:, None], stream, np.nan)
-        table = pd.concat([before, rows("after", 1, seen)])
-        look = compare_results(read_frame(table, "t"), None, adaptive.interim_rules(Rules()))
-        still = adaptive.worth_more_trials(look)["test"].astype(str).to_numpy(int)
-        if not len(still := still[taken[still] < MAX_TRIALS]):
-            return pd.concat([before, rows("after", 1, stream[:, :TRIALS])]), table, rounds.mean()
-        taken[still] = np.minimum(2 * taken[still], MAX_TRIALS)
-        rounds[still] += 1
+        after = (job[taken[job["test"]] > number] for number, job in enumerate(stream))
+        table = pd.concat([*before, *after])
+        final, interim = (
+            compare_results(read_frame(table, "t"), None, rules)
+            for rules in (Rules(), adaptive.interim_rules(Rules()))
+        )
+        tests = looks.take(final, interim, set(tests))
+        if not (tests := [test for test in tests if taken[int(test[2])] <= MAX_ROUNDS]):
+            return pd.concat([*before, *fixed]), table, taken.mean()
+        taken[[int(name) for _, _, name, _ in tests]] += 1
 
 
 def score(table: pd.DataFrame, machine: Machine, rule: str = "auto") -> dict[str, float]:
     verdicts = shakedown.compare(table, method="auto" if rule == "auto" else "welch")
     truth = machine.truth[verdicts["test"].astype(int)]
     alarm = {
-        "auto": verdicts["verdict"] == "regressed",
+        "auto": verdicts["verdict"].isin(["regressed", "suspect"]),
         "means differ by 5%": verdicts["change_pct"] >= 5,
         "Welch at 0.05": (verdicts["p_value"] < 0.05) & (verdicts["ratio"] < 1),
     }[rule]
@@ -107,10 +120,9 @@ def main(comparisons: int) -> None:
         scores["one run of ten"].append(score(table, machine))
         scores["five runs of two"].append(score(in_runs(5)(machine), machine))
         scores["ten pairs"].append(score(in_pairs(machine), machine))
-        for name, simulated in (("all", machine), ("quiet", Machine(rng, losers, noisiest=0.03))):
-            fixed, sequential, rounds = against(simulated)
-            scores[f"{name}: ten fixed"].append(score(fixed, simulated))
-            scores[f"{name}: --against"].append(score(sequential, simulated) | {"jobs": rounds})
+        fixed, sequential, rounds = against(machine)
+        scores["three rounds"].append(score(fixed, machine) | {"jobs": 3})
+        scores["--against"].append(score(sequential, machine) | {"jobs": rounds})
     means = pd.DataFrame({name: pd.DataFrame(results).mean() for name, results in scores.items()}).T
     order = ["false alarms", "cleared %", "found %", "passed %", "covered %", "trials", "jobs"]
     print(means[order].round(2).to_string(na_rep=""))

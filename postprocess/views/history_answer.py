@@ -40,7 +40,8 @@ def _findings(history: History) -> Iterator[str]:
         yield f"Fails more often: {_tests(rising)}."
     if stopped := _new(traces, "stopped"):
         last = {_test(trace): iso(trace.timeline.attempts.times[-1])[:10] for trace in stopped}
-        yield f"Stopped: {some((f'{t} (last ran {date})' for t, date in last.items()), _FEW_TESTS)}."
+        tests = (f"{test} (last ran {date})" for test, date in last.items())
+        yield f"Stopped: {some(tests, _FEW_TESTS)}."
     if broken := [trace for trace in traces if trace.never_passed and not trace.has_stopped]:
         yield f"Has never passed: {_tests(broken)}."
     if flaky := list(filter(_fails_of_late, traces)):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -116,6 +118,115 @@ def test_a_test_that_stopped_passing_alarms(command):
     assert "t fails: it crashed" in done.out
     assert command("history", "t.csv", "--acknowledge", "known").status == 0
     assert command("history", save("u.csv", weekly([*FLAT, None, 100]))).status == 0
+
+
+@pytest.mark.parametrize("unit", ["s", "GB/s"])
+@pytest.mark.parametrize(
+    "factors",
+    [
+        [1] * 10 + [1.5, 3, 9],
+        [1] * 5 + [1.2, 1.6],
+        [1] * 10 + [3, 1.5, 4, 1.3],
+        [1] * 10 + [2, 1] * 5,
+        [1] * 14 + [1.4, 1.4, 1, 1] * 4,
+        [1] + [2] * 12,
+        [1] * 8 + [1.04] * 7 + [1.08] * 7 + [1.12] * 8,
+    ],
+)
+def test_a_loss_that_is_no_flat_step(command, factors, unit):
+    times = FLAT[: len(factors)] ** 0.3 * factors
+    save("t.csv", weekly(times if unit == "s" else 1 / times, metric="x", unit=unit))
+    assert command("history", "t.csv").status == 1
+    assert command("history", "t.csv", "--acknowledge", "known").status == 0
+    assert command("history", "t.csv").status == 0
+
+
+@pytest.mark.parametrize(
+    "factors",
+    [
+        np.where(WEEK % 5 == 4, 1.5, 1),
+        np.where(np.isin(WEEK, [3, 9, 17, 28, 29]), 1.5, 1),
+        np.where(np.isin(WEEK, [10, 12, 14]), 2, 1),
+        np.select([WEEK >= 20, WEEK >= 10], [1.03, 1.3], 1),
+    ],
+)
+def test_slow_runs_that_are_usual_or_over_are_no_alarm(command, factors):
+    assert command("history", save("t.csv", weekly(FLAT * factors))).status == 0
+
+
+def test_one_slow_latest_run_is_named_before_any_acknowledged_loss(command):
+    known = [weekly(STEP * np.where(WEEK >= 20, 2, 1), test=f"known{n}") for n in range(30)]
+    command(
+        "import", save("t.csv", *known, weekly(FLAT * np.where(WEEK == 29, 1.5, 1), test="Hpl"))
+    )
+    command("history", "--acknowledge", "the patch")
+    done = command("history")
+    assert (done.status, "in Hpl: run it again" in done.words) == (0, True)
+    assert history(command)["series"][0]["test"] == "Hpl"
+    command("report", "weekly", "-o", "r.html")
+    assert "Run Hpl again" in Path("r.html").read_text()
+
+
+def five_trials_a_week(failures, stalls=0, first=0, **fields):
+    for week, failed in enumerate(failures, first):
+        values = ["it crashed"] * failed + [1000] * stalls + around(100, n=5 - failed - stalls)
+        stored(allocation("weekly", values, day=7 * week, **fields))
+
+
+@pytest.mark.parametrize(
+    ("failures", "status"),
+    [
+        ([0] * 10 + [4] * 8, 1),
+        ([0] * 10 + [4], 1),
+        ([0, 1, 0] * 5 + [3, 4, 3, 3], 1),
+        ([0] * 10 + [1], 0),
+        ([1, 0, 2, 0] * 5, 0),
+        ([0] * 10 + [4, 4, 0, 0], 0),
+        ([5] * 10, 0),
+    ],
+)
+def test_failure_rates_are_shown_and_a_rise_is_an_alarm(command, failures, status):
+    five_trials_a_week(failures)
+    done = command("history")
+    assert (done.status, f"{sum(failures)} of {5 * len(failures)}" in done.out) == (status, True)
+    assert ("Has never passed: Melt" in done.words) == (min(failures) == 5)
+    if status:
+        assert command("history", "--acknowledge", "known").status == 0
+        five_trials_a_week(failures[-1:], first=len(failures))
+        assert command("history").status == 0
+
+
+def test_trials_that_have_begun_to_stall_are_a_loss(command):
+    five_trials_a_week([0] * 8)
+    five_trials_a_week([0] * 3, stalls=1, first=8)
+    assert moves(history(command)["series"][0]) == [("step", "2026-03-02", 180)]
+
+
+def test_a_series_that_stops_alarms_until_it_is_acknowledged(command):
+    five_trials_a_week([0] * 5, test="Ior")
+    five_trials_a_week([0] * 6)
+    for hour in range(3):
+        stored(allocation("try", [100], run=f"try{hour}", day=29 + hour / 24))
+    assert command("history").status == 0
+    five_trials_a_week([0], first=6)
+    done = command("history")
+    assert (done.status, "Stopped: Ior (last ran 2026-02-02)" in done.words) == (1, True)
+    assert command("history", "--test", "Ior", "--acknowledge", "retired").status == 0
+    assert command("history").status == 0
+
+
+def test_a_loss_at_nearly_the_same_size(command):
+    save("t.csv", weekly(STEP, nodes=np.where(WEEK >= 20, 127, 128)))
+    (series,) = history(command, "t.csv")["series"]
+    assert (series["nodes"], series["alarm"]) == (128, True)
+
+
+def test_a_run_dated_in_the_future_hides_nothing(command):
+    table = weekly([*FLAT[:9], None, None, 100])
+    table.loc[11, "time"] = pd.Timestamp("2136-01-12", tz="UTC")
+    done = command("history", save("t.csv", table))
+    assert (done.status, "r11 (2136-01-12)" in done.err) == (1, True)
+    assert "Now fails: t." in done.words
 
 
 def test_a_test_that_runs_without_a_pause_still_has_a_history(command):

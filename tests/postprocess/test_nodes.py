@@ -81,3 +81,45 @@ def test_the_worst_of_a_few_noisy_nodes_cannot_hide_or_be_cleared(command):
 def test_too_little_is_no_all_clear(command):
     assert "no verdict" in command("nodes", save("t.csv", machine(2))).out
     assert "--each-node" in command("nodes", save("t.csv", side("x", [1, 2]))).err
+
+
+def screening(run, day, levels):
+    """Twenty nodes; `levels` has the trials of those that are not ordinary."""
+    for n, level in enumerate(around(100, n=20)):
+        values = levels.get(n, around(level, n=3))
+        stored(allocation("x", values, run=run, day=day, nodelist=f"n{n:02}"))
+
+
+def test_a_node_is_judged_by_its_latest_screening(command):
+    for week, slow in enumerate([7, 7, 3]):
+        screening(f"r{week}", 7 * week, {slow: around(150, n=3)})
+    assert nodes(command, "x")["nodelist"] == "n03"
+
+
+@pytest.mark.parametrize(("values", "finding"), [([100, 100, 1000], "slow"), ([0] * 3, "failed")])
+def test_a_node_that_stalls_or_takes_no_time(command, values, finding):
+    screening("r", 0, {3: values})
+    assert [each["node"] for each in nodes(command, "x")[finding]] == ["n03"]
+
+
+def test_a_failed_job_that_names_no_node_is_mentioned(command):
+    screening("r", 0, {})
+    stored(allocation("x", ["it crashed"] * 3, run="r", nodelist=""))
+    done = command("nodes", "x")
+    assert "A job of Melt failed, and names no node" in done.words
+    assert "it crashed" in done.out
+
+
+def test_in_a_wide_spread_slow_nodes_are_listed_and_a_second_test_settles_them(command):
+    levels = around(100, 0.02, 40)
+    levels[5] = levels[6] = 108
+    for n, level in enumerate(levels):
+        stored(allocation("x", around(level, n=3), run="r", nodelist=f"n{n:02}"))
+    found = nodes(command, "x")
+    assert (found["nodelist"], found["retest_nodelist"]) == ("", "n[05-06]")
+    assert found["answer"].startswith("Not settled")
+    for day in (0.1, 0.2):
+        for node, level in (("n05", 108), ("n06", 101)):
+            stored(allocation("x", around(level, n=3), run="r", day=day, nodelist=node))
+    found = nodes(command, "x")
+    assert (found["nodelist"], found["retest"]) == ("n05", [])

@@ -11,6 +11,7 @@ from shakedown.postprocess.analysis.history.timelines import Timeline
 from shakedown.postprocess.model import categories
 from shakedown.postprocess.model.table import Results, take, utc
 from shakedown.postprocess.model.times import Times
+from shakedown.postprocess.stats.arrays import Mask
 from shakedown.text import count, some
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ def dated(results: Results) -> tuple[Results, list[FutureRun]]:
     return results.where(~future), runs
 
 
-def _in_the_future(table: pd.DataFrame) -> "np.ndarray":
+def _in_the_future(table: pd.DataFrame) -> Mask:
     """After tomorrow, and cut off from the runs before: a clock that is always fast hides none."""
     days = utc(table).astype("datetime64[D]")
     tomorrow = np.datetime64("now", "D") + 1
@@ -79,10 +80,8 @@ class Calendar:
 
     def has_stopped(self, timeline: Timeline) -> bool:
         """The series ran regularly, and the machine has since gone on without it."""
-        times, starts = (
-            timeline.attempts.times,
-            self._starts[timeline.name.site, timeline.name.system],
-        )
+        times = timeline.attempts.times
+        starts = self._starts[timeline.name.site, timeline.name.system]
         if not len(times) or np.count_nonzero(starts > times[-1]) < _MISSED_RUNS:
             return False
         if len(np.unique(times.astype("datetime64[D]"))) < _REGULAR_DAYS:
