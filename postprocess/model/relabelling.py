@@ -1,6 +1,7 @@
 """Making the sides of a comparison from times, places, settings, fingerprints or nodes."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -8,11 +9,12 @@ from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from shakedown.errors import InputError
 from shakedown.nodelists import expand, fold
 from shakedown.postprocess.model import categories
-from shakedown.postprocess.model.table import PLACE, Fingerprint, Results, with_columns
+from shakedown.postprocess.model.table import PLACE, Fingerprint, Results, take, with_columns
 from shakedown.postprocess.model.times import parse_option
 from shakedown.testname import TestName, base_name
 from shakedown.text import count, some
@@ -85,7 +87,7 @@ def across(results: Results, keys: Sequence[str]) -> Results:
     # A fact is what defines a patch set, so its sides may take in several labels.
     only_facts = not columns and not settings
     divided = _divide(results, side, f"no single value of {some(keys)}", pool_labels=only_facts)
-    table = divided.table
+    table = _in_order(divided.table) if only_facts else divided.table
     blanked = [*columns, *([] if only_facts else ["pair"])]
     blank = dict.fromkeys(blanked, categories.constant("", len(table)))
     nowhere: dict[str, Any] = dict.fromkeys(columns, "")
@@ -93,6 +95,17 @@ def across(results: Results, keys: Sequence[str]) -> Results:
         with_columns(table, test=categories.mapped(table["test"], shorten), **blank),
         [replace(state, test=shorten(state.test), **nowhere) for state in divided.fingerprints],
     )
+
+
+def _in_order(table: pd.DataFrame) -> pd.DataFrame:
+    """Sides that ran one after another, by time. Which of two concurrent jobs began first is
+    chance, so those go by name, with 6.9 before 6.10."""
+    spans = table.groupby("label", observed=True)["time"].agg(["min", "max"]).sort_values("min")
+    labels = list(spans.index)
+    if (spans["min"] <= spans["max"].shift()).any():
+        labels.sort(key=lambda label: re.sub(r"\d+", lambda number: number[0].zfill(20), label))
+    places = categories.lookup(table["label"], lambda label: [*labels, label].index(label), int)
+    return take(table, np.argsort(places, kind="stable"))
 
 
 def by_nodes(results: Results, groups: Mapping[str, str]) -> Results:

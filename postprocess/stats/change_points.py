@@ -12,9 +12,12 @@ from scipy.special import stdtrit
 
 from shakedown.postprocess.stats.arrays import Mask, Values
 from shakedown.postprocess.stats.episodes import is_more_than_luck
+from shakedown.postprocess.stats.significance import ranks_higher
 
 #: The chance that a flat series shows a step, and that it shows a trend.
 _STEP_ALPHA, _TREND_ALPHA = 0.004, 0.001
+#: What a rank test must also reach, where the runs on the two sides of a step overlap.
+_RANK_ALPHA = 0.002
 #: The chance that an ordinary run falls outside the limits: three sigmas' worth.
 _LIMIT_ALPHA = 0.0027
 #: An outlier lies this many deviations from its neighbours.
@@ -42,6 +45,8 @@ class ChangePoint:
     dof: int
     #: How many places were tried for it.
     tries: int
+    #: For a step between two slopes, the gentler of them.
+    slope: float = 0
 
 
 @dataclass(frozen=True)
@@ -96,12 +101,9 @@ def segment(times: Values, levels: Values) -> Segmentation:
     """`levels` are logarithms, or otherwise scaled so that 0.01 is one per cent."""
     mean = float(np.median(levels))
     noise = _noise(levels)
-    outliers = _outliers(levels, _OUTLIER_DEVIATIONS * noise)
-    kept, x = np.flatnonzero(~outliers), (times - times[0]) / (np.ptp(times) or 1)
-    sums = _Sums(x[kept], levels[kept] - mean)
-    edges = _prune(sums, _candidates(sums, noise))
-    while (lucky := _lucky_step(levels, outliers, [*kept[edges[:-1]], len(levels)])) is not None:
-        edges = _prune(sums, edges[:lucky] + edges[lucky + 1 :])
+    x = (times - times[0]) / (np.ptp(times) or 1)
+    outliers, sums, edges = _find_steps(x, levels - mean, noise)
+    kept = np.flatnonzero(~outliers)
 
     changes = [_step(sums, *edges[i - 1 : i + 2])[1] for i in range(1, len(edges) - 1)]
     fitted, trend = np.empty(len(levels)), None
@@ -123,6 +125,26 @@ def segment(times: Values, levels: Values) -> Segmentation:
     ]
     limits = _limits(sums, edges[-2], len(kept) - (not outliers[-1]), x[-1], trend is not None)
     return Segmentation(placed, outliers, fitted, limits and (limits[0] + mean, limits[1] + mean))
+
+
+def _find_steps(x: Values, levels: Values, noise: float) -> tuple[Mask, _Sums, list[int]]:
+    """The outliers, the sums of the other runs, and where among those each stretch begins."""
+    far = _OUTLIER_DEVIATIONS * noise
+    outliers = _outliers(levels, far)
+    sums = _Sums(x[~outliers], levels[~outliers])
+    edges = _prune(sums, _candidates(sums, noise))
+    while (lucky := _lucky_step(x, levels, outliers, sums, edges)) is not None:
+        start, at, end = edges[lucky - 1 : lucky + 2]
+        short, long = sorted([np.arange(start, at), np.arange(at, end)], key=len)
+        # Outliers that happen to be neighbours would hide a real step in their noise.
+        more = short[np.abs(sums.y[short] - np.median(sums.y[long])) > far]
+        if len(more) and outliers.sum() + len(more) < len(levels) / 2:
+            outliers[np.flatnonzero(~outliers)[more]] = True
+            sums = _Sums(x[~outliers], levels[~outliers])
+            edges = _prune(sums, _candidates(sums, noise))
+        else:
+            edges = _prune(sums, edges[:lucky] + edges[lucky + 1 :])
+    return outliers, sums, edges
 
 
 def _noise(levels: Values) -> float:
@@ -179,18 +201,28 @@ def _prune(sums: _Sums, edges: list[int]) -> list[int]:
     return edges
 
 
-def _lucky_step(levels: Values, outliers: Mask, edges: list[int]) -> int | None:
-    """A step to a level that outliers also reach, in too few runs to be more than outliers."""
-    edges[0] = 0
-    for index in range(1, len(edges) - 1 if outliers.any() else 0):
-        start, at, end = edges[index - 1 : index + 2]
-        stretch, is_outlier = levels[start:end], outliers[start:end]
-        is_later = np.arange(start, end) >= at
-        before, after = (stretch[~is_outlier & side].mean() for side in (~is_later, is_later))
-        like_later = np.where(is_outlier, abs(stretch - after) < abs(stretch - before), is_later)
-        if (like_later != is_later).any() and not is_more_than_luck(like_later, at - start):
+def _lucky_step(
+    x: Values, levels: Values, outliers: Mask, sums: _Sums, edges: list[int]
+) -> int | None:
+    """The first step that heavy tails explain, though its t-test is significant."""
+    places = [0, *np.flatnonzero(~outliers)[edges[1:-1]], len(levels)]
+    for index in range(1, len(edges) - 1):
+        start, at, end = places[index - 1 : index + 2]
+        step = _step(sums, *edges[index - 1 : index + 2])[1]
+        rising = (levels - step.slope * x)[start:end] * np.sign(step.after - step.before)
+        if _is_luck(rising, outliers[start:end], at - start):
             return index
     return None
+
+
+def _is_luck(levels: Values, outliers: Mask, at: int) -> bool:
+    """The ranks do not bear the rise out, or outliers reach its level about as often."""
+    is_later = np.arange(len(levels)) >= at
+    before, after = (levels[~outliers & side] for side in (~is_later, is_later))
+    if after.min() < before.max() and ranks_higher(levels, is_later) > _RANK_ALPHA:
+        return True
+    like_later = np.where(outliers, levels > (before.mean() + after.mean()) / 2, is_later)
+    return bool((like_later != is_later).any() and not is_more_than_luck(like_later, at))
 
 
 def _step(sums: _Sums, start: int, at: int, end: int) -> tuple[float, ChangePoint]:
@@ -203,10 +235,10 @@ def _step(sums: _Sums, start: int, at: int, end: int) -> tuple[float, ChangePoin
         x = (sums.x[at - 1] + sums.x[at]) / 2
         before, after, dof, over_slope = left.at(x), right.at(x), n - 4, np.inf
         error = (variance * (left.leverage(x) + right.leverage(x))) ** 0.5
-        earliest = latest = at
+        earliest, latest, slope = at, at, min(left.slope, right.slope, key=abs)
     else:
         variance = max(flat / (n - 2), _MIN_NOISE**2)
-        before, after, dof = left.y, right.y, n - 2
+        before, after, dof, slope = left.y, right.y, n - 2, 0
         error = (variance * (1 / left.n + 1 / right.n)) ** 0.5
         over_slope = (combined.sloped - flat) / variance / _BEATS_A_SLOPE
         gains = sums.gains(start, end)
@@ -214,7 +246,7 @@ def _step(sums: _Sums, start: int, at: int, end: int) -> tuple[float, ChangePoin
         earliest, latest = min(at, near[0]), max(at, near[-1])
     tries = len(sums.y) - 2 * _SHORTEST + 1
     significant = abs(after - before) / error / -stdtrit(dof, _STEP_ALPHA / tries / 2)
-    change = ChangePoint(True, at, earliest, latest, before, after, error, dof, tries)
+    change = ChangePoint(True, at, earliest, latest, before, after, error, dof, tries, slope)
     return min(significant, over_slope), change
 
 

@@ -16,8 +16,9 @@ MIN_SD = 0.005
 #: What is assumed counts as this many differences between allocations; and ever fewer, once the
 #: series has shown more than this multiple of the assumed variance.
 _PRIOR_DOF, _CREDIBLE = 8, 3
-#: Beside the other tests' variation, the default counts as this many tests.
-_DEFAULT_TESTS = 4
+#: Beside what all the tests show, the default counts as this many differences: four tests' worth,
+#: at three allocations a side.
+_DEFAULT_EVIDENCE = 16
 #: Real variation has heavy tails, so no amount of it is given a narrower distribution than this.
 _MAX_DOF, _DEFAULT_DOF = 12.0, 20.0
 #: A history needs this many earlier runs, and no more than the last of these are used.
@@ -118,7 +119,8 @@ def estimate(scatter: RunScatter, tests: Counts) -> tuple[Values, Values]:
     distinct_dof, index = np.unique(seen.dof, return_inverse=True)
     median_share = (chdtri(distinct_dof, 0.5) / distinct_dof)[index]
     typical = max(weighted_quantile(observed / median_share / expected, votes, 0.5), 0.1)
-    scale = typical ** (votes.sum() / (votes.sum() + _DEFAULT_TESTS))
+    evidence = float(votes @ seen.dof)
+    scale = typical ** (evidence / (evidence + _DEFAULT_EVIDENCE))
     expected *= scale
 
     prior_dof = _PRIOR_DOF / np.maximum(observed / expected / _CREDIBLE, 1)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, ndtr
 
-from shakedown.postprocess.stats.arrays import Values
+from shakedown.postprocess.stats.arrays import Mask, Values
 
 
 def satterthwaite(variances: Values, dof: Values, add_up: Callable[[Values], Any]) -> Values:
@@ -43,3 +43,11 @@ def _tail(bad: int, trials: int, bad_before: int, trials_before: int) -> float:
     here = np.arange(bad, min(total, trials) + 1, dtype=float)
     chances = ways(trials, here) + ways(trials_before, total - here)
     return float(np.exp(chances - ways(trials + trials_before, total)).sum())
+
+
+def ranks_higher(values: Values, chosen: Mask) -> float:
+    """The one-sided p-value of the Mann-Whitney test that the chosen values are the higher."""
+    ours, others = values[chosen], np.sort(values[~chosen])
+    wins = (np.searchsorted(others, ours, "left") + np.searchsorted(others, ours, "right")) / 2
+    pairs = len(ours) * len(others)
+    return float(ndtr((pairs / 2 - wins.sum()) / np.sqrt(pairs * (len(values) + 1) / 12)))

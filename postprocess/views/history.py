@@ -105,7 +105,7 @@ def tables(history: History, show_all: bool) -> Iterator[Table]:
     ]
     headings = [*columns.SERIES, columns.number("runs"), columns.number("history", _sparkline)]
     headings += [columns.measurement("latest"), columns.status("limits")]
-    headings += [columns.number("failed trials")]
+    headings += [columns.number("failed trials", str)]
     hidden = omitted(len(history.traces) - len(traces), "series")
     yield Table(f"History{names.on_place}", headings, rows, omitted=hidden)
     others = _changes(traces, names), _events(history.events, show_all)

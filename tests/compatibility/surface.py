@@ -103,6 +103,8 @@ def flags(command=shakedown.cli.shakedown, name="shakedown"):
     for option in (p for p in command.params if isinstance(p, click.Option)):
         kind = "flag" if option.is_flag else "repeatable" if option.multiple else "value"
         traits = [kind, *(f"takes {choice}" for choice in getattr(option.type, "choices", ()))]
+        # An option that may be repeated may still be given once.
+        traits += ["value"] if option.multiple else []
         traits += [f"reads ${option.envvar}"] if option.envvar else []
         traits += [] if option.required else ["optional"]
         described += [f"{flag}: {trait}" for flag in option.opts for trait in traits]

@@ -29,8 +29,6 @@ def accept(command):
         ("{reference: 95, above: 5%}", STEADY, "fail"),
         ("{reference: 2, above: 0.5}", [2.4], "pass"),
         ("{reference: 2, above: 0.5}", [2.6], "fail"),
-        ("{reference: 0.1, below: 100%, above: 0}", [-1], "fail"),
-        ("{reference: 0.1, below: 100%, above: 0}", [0], "pass"),
         ("{max: 110}", [100, 100, 150], "pass"),
         ("{max: 110, statistic: mean}", [100, 100, 150], "fail"),
         ("{min: 60, max: 110, statistic: every}", [50, 100, 100], "fail"),
@@ -51,6 +49,13 @@ def test_each_kind_of_criterion(accept, criterion, values, result):
     done = accept(criterion, side("x", values, nodes=1))
     assert [each["result"] for each in done.json["criteria"]] == [result]
     assert done.status == (result != "pass")
+
+
+@pytest.mark.parametrize(("value", "result"), [(-1, "fail"), (0, "pass")])
+def test_a_limit_of_zero(accept, value, result):
+    errors = side("x", [value], metric="residual", unit="")
+    done = accept("{reference: 0.1, below: 100%, above: 0}", errors)
+    assert [each["result"] for each in done.json["criteria"]] == [result]
 
 
 @pytest.mark.parametrize(

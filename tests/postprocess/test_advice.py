@@ -59,11 +59,12 @@ def test_rows_with_no_run_are_grouped_by_time():
     assert shakedown.compare(both(STEADY, STEADY, time=times))["runs_base"][0] == 2
 
 
-def test_the_trials_that_are_advised_do_settle_it():
+@pytest.mark.parametrize(("noise", "options"), [(3.7, {}), (8, {"drift_pct": 1.5})])
+def test_the_trials_that_are_advised_do_settle_it(noise, options):
     def noisy(n):
         values = np.array(around(100, 0.08, n))
-        values = 100 + (values - 100) * 8 / values.std(ddof=1)
-        return shakedown.compare(both(values, values)).iloc[0]
+        values = 100 + (values - 100) * noise / values.std(ddof=1)
+        return shakedown.compare(both(values, values), **options).iloc[0]
 
     first = noisy(5)
     assert first.verdict == "inconclusive"
@@ -100,7 +101,7 @@ def test_a_coarse_timer_clears_nothing():
 
 def test_many_outliers_cannot_hide_a_loss():
     slow = [*around(100, n=28), *around(200, n=12)]
-    assert shakedown.compare(both(around(100, n=40), slow))["verdict"][0] == "inconclusive"
+    assert shakedown.compare(both(around(100, n=40), slow))["verdict"][0] == "regressed"
 
 
 def test_count_median_and_spread_come_together(command):

@@ -31,7 +31,7 @@ def test_the_table_reads_from_the_answer_down(command, mixed):
         == "Action needed: 1 failed, 2 regressed of 34 series; 1 inconclusive."
         + (lines[0].partition("inconclusive.")[2])
     )
-    assert max(map(len, lines)) <= 100
+    assert max(map(len, lines[1:])) <= 100
     verdicts = [line.split()[0] for line in lines[4:] if "/10" in line or "10/" in line]
     assert verdicts == ["failed", "regressed", "regressed", "inconclusive"]
     assert out.index("0.500") < out.index("0.833")

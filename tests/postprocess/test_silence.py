@@ -60,7 +60,7 @@ def test_an_impossible_value_is_no_measurement(before, after, unit, verdict):
 
 
 def test_a_time_of_zero_is_not_accepted(command, tmp_path):
-    (tmp_path / "c.yaml").write_text("criteria: [{metric: time, max: 10 s}]")
+    (tmp_path / "c.yaml").write_text("version: 1\ncriteria: [{metric: time, max: 10}]")
     assert command("accept", save("t.csv", side("x", [0] * 5)), "--criteria", "c.yaml").status == 1
     assert command("accept", save("t.csv", side("x", [5] * 5)), "--criteria", "c.yaml").status == 0
 

@@ -59,9 +59,9 @@ def test_import_needs_one_label_for_each_row(command):
 
 
 def test_withdraw_and_restore_only_add_files(command, stocked):
-    assert command("compare", "before", "after").status == 1
+    assert command("compare", "before", "after", "--strict").status == 1
     assert command("labels", "withdraw", "after", "--run", "2", "--reason", "fan").status == 0
-    assert command("compare", "before", "after").status == 0
+    assert command("compare", "before", "after", "--strict").status == 0
     runs = {e["label"]: e["runs"] for e in command("labels", "--format", "json").json["labels"]}
     assert [(run["run"], run["reason"]) for run in runs["after"]] == [("1", None), ("2", "fan")]
     command("import", "t.csv")

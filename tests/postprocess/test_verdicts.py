@@ -30,14 +30,14 @@ def only_row(table, **options):
         (STEADY, [*around(100, n=8), 150, 200], "cleared", 0),
         (STEADY, around(103.5), "inconclusive", 0),
         (around(100, 0.2), around(110, 0.2), "inconclusive", 0),
-        (around(100, 0.4), around(140, 0.4), "suspect", 1),
+        (around(100, 0.4), around(140, 0.4), "inconclusive", 0),
         ([None] * 10, STEADY, "new", 0),
         ([None] * 10, [None] * 10, "inconclusive", 0),
         ([100], [101], "inconclusive", 0),
         ([100], [200], "suspect", 1),
         ([0] * 5, [0] * 5, "inconclusive", 0),
-        ([0] * 5, around(7, n=5), "regressed", 1),
-        (around(-100), around(-80), "regressed", 1),
+        ([0] * 5, around(7, n=5), "new", 0),
+        (around(-100), around(-80), "inconclusive", 0),
         ([100] * 5, [120] * 5, "regressed", 1),
     ],
 )
@@ -49,6 +49,14 @@ def test_verdict_and_exit_status(command, before, after, verdict, status):
         assert done.json["rows"][0]["note"]
         assert "clear" not in done.json["answer"].lower()
         assert command("compare", "t.csv", "--strict").status == 1
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [([0] * 5, around(7, n=5)), (around(-100), around(-80))]
+)
+def test_what_is_no_time_may_be_zero_or_negative(before, after):
+    table = both(before, after, metric="error", unit="", better="lower")
+    assert only_row(table).verdict == "regressed"
 
 
 def test_a_significant_small_change_is_minor_and_exactly_the_margin_is_a_regression():

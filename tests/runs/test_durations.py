@@ -6,7 +6,7 @@ def duration(command, monkeypatch):
     """What `run --duration` hands to the runner."""
     given = []
 
-    def launch(_request, options):
+    def launch(_request, options, _rules):
         given.append(options.duration)
         return None, []
 

@@ -55,7 +55,8 @@ def test_layout_comes_from_the_partition(command, scheduler, launcher, directive
     assert {nodes for code, nodes in written if code == "lammps"} == {1, 2, 28}
     assert {nodes for code, nodes in written if code == "syscall"} == {1}
     assert directive in written["lammps", 28]
-    assert written["lammps", 28].count(f"{launch} numactl -l '/a b/lmp' -in") == 11
+    # A warm-up, and the first round's four of the ten trials.
+    assert written["lammps", 28].count(f"{launch} numactl -l '/a b/lmp' -in") == 5
     assert f"{launch} numactl -l sh ../../../fingerprint.sh" in written["lammps", 28]
 
 
@@ -112,7 +113,7 @@ def test_a_check_that_fails_to_load_is_an_error(command, source):
         (["--label", "a", "--account", "x\ny"], "control character"),
         (["--label", "a", "--account", "x"], "--account needs Slurm"),
         (["--label", "a", "--nodelist", "n[1-"], "not a list of nodes"),
-        (["--label", "a", "--like", "b"], "no label 'b'"),
+        (["--label", "a", "--like", "b"], "'b' is no label"),
         (["--label", "a", "--like", "b", "--scale", "2"], "leave out --scale"),
         (["--resume"], "no run under"),
         (["--label", "a", "--prefix", "a b"], "another directory with --prefix"),

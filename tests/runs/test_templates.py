@@ -95,14 +95,14 @@ SCHEDULER_OPTIONS = [
     [
         (
             "generic-slurm",
-            "--nodes=2|--ntasks=8|--cpus-per-task=8|--exclusive|--time=0:59:0|--nodelist=n[7-8]|"
+            "--nodes=2|--ntasks=8|--cpus-per-task=8|--exclusive|--time=0:29:0|--nodelist=n[7-8]|"
             "--account='a b;c'|--partition=long|--reservation=fix",
             "srun --cpus-per-task=8 --cpu-bind=cores ",
         ),
         (
             "generic-pbs",
             "-l select=1:host=n7:mpiprocs=4:ncpus=32+1:host=n8:mpiprocs=4:ncpus=32|"
-            "-l place=scatter:excl|-l walltime=0:59:0|-A 'a b;c'|-q fix",
+            "-l place=scatter:excl|-l walltime=0:29:0|-A 'a b;c'|-q fix",
             "mpirun -np 8 --map-by ppr:4:node:PE=8 --bind-to core ",
         ),
         ("eos", "-l nodes=n7:ppn=16+n8:ppn=16|-q long|-l advres=fix", "aprun -n 4 -N 2 -d 8 "),
@@ -123,7 +123,8 @@ def test_the_plan_bounds_the_node_hours(command):
     done = command("run", "--dry-run", *options)
     plan = command("run", "--dry-run", *options, "--format", "json").json
     nodes = sum(job["nodes"] or 0 for job in plan["jobs"])
-    assert plan["node_hours"] == pytest.approx(nodes * 19 / 60)
+    # Two rounds, each of one trial.
+    assert plan["node_hours"] == pytest.approx(nodes * 2 * 14 / 60)
     assert f"2 jobs, at most {plan['node_hours']:,.1f} node-hours" in done.out
     assert "18,688 usable nodes; --scale 20000 asks for more" in " ".join(done.out.split())
 

@@ -37,7 +37,7 @@ def find_stalls(base: Side, new: Side, series: Series, judged: Mask, alpha: floa
     p_values = more_often(
         np.where(candidates, separate, 0), new.passed, base.diagnostics.separate_stalls, base.passed
     )
-    significant = p_values * np.count_nonzero(judged) <= alpha
+    significant = candidates & (p_values * np.count_nonzero(judged) <= alpha)
     several = separate >= _SEVERAL
     repeated = (separate > 1) | (stalls >= _SEVERAL)
     alarming = (several & (cost <= COSTLY_STALLS)) | (repeated & (cost <= _VERY_COSTLY))

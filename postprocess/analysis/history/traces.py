@@ -178,7 +178,8 @@ def _add_episodes(trace: Trace, losses: Values, restore: Restore) -> None:
     steps = [at for at, c in zip(trace.positions, trace.changes, strict=True) if c.kind == "step"]
     first = episodes.lone_baseline(losses[: min(steps, default=None)], margin)
     if first and trace.outliers[0]:
-        _add(trace, "step", 1, *restore((first.before, first.after)).tolist(), first.p_value)
+        before, after = restore((first.before, first.after)).tolist()
+        _add(trace, "step", 1, before, after, first.p_value)
         trace.fitted[0], trace.outliers[0] = trace.timeline.values[0], False
     if not (episode := episodes.slow_runs(losses, steps, margin)):
         return

@@ -28,7 +28,7 @@ def node_levels(table: pd.DataFrame, series: Series) -> tuple[pd.DataFrame, pd.D
         {
             "job": job_of_row[firsts],
             "series": series.of_row[firsts],
-            "nodelist": table["nodelist"].array.take(firsts),
+            "nodelist": categories.of(table["nodelist"]).take(firsts).remove_unused_categories(),
             "run": np.cumsum(run_begins)[begins],
             "time": utc(table)[firsts],
             "value": with_costly_stalls(typical, values[rows], sizes, signs),

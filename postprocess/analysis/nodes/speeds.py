@@ -86,7 +86,7 @@ def find_slow(
         named = peers.significantly_below(np.log(ratios), noise, alpha)
         theirs = allocations[allocations["job"].isin(peer_jobs.index)]
         logs = np.log(_ratios(theirs["value"].to_numpy(), usual, name))
-        member = peer_jobs.index.get_indexer(theirs["job"])
+        member = peer_jobs.index.get_indexer(pd.Index(theirs["job"]))
         named |= peers.repeatedly_below(logs, member, np.log1p(-margin), alpha)
         if (worst_unnamed := ratios[~named].min()) <= 1 - max(_TOO_SLOW_TO_CLEAR, margin):
             skip_reason = f"too noisy to tell a loss of {1 - worst_unnamed:.0%}; run more trials"
