@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import shakedown
+from shakedown.nodelists import expand
 from slurm import drained, slurm
 from support import REFRAME, ROOT, SMALL, script, spawn
 
@@ -52,9 +53,9 @@ def test_against_adds_trials_only_where_a_verdict_is_undecided(command, pauses):
     assert (done.status, done.json["stopped"]) == (1, "decided")
     assert [row["verdict"] for row in done.json["comparison"]["rows"]] == ["regressed", "cleared"]
     found = trials("after")
-    assert found["Quiet"] == [1, 2, 3]
-    assert found["Noisy"] == list(range(1, 3 * 2 ** (done.json["rounds"] - 1) + 1))
-    assert done.json["rounds"] > 1
+    # The alarm is borne out in three later allocations. The other test needs none.
+    assert (found["Quiet"], found["Noisy"]) == ([1, 2, 3], list(range(1, 13)))
+    assert (done.json["rounds"], done.json["unconfirmed_alarms"]) == (4, [])
 
     same = ["run", "--variant", paced("same", by_trial.format(2)), *pauses[:2]]
     done = command(*same, "--against", "before", "--node-hours", 0)
@@ -85,7 +86,9 @@ def test_a_node_that_is_really_slowed_is_found(command):
     body = f'taskset -pc 0 $$ >/dev/null; [ $SLURMD_NODENAME = n3 ] && {rivals}; "$@"'
     slow = script(Path("slow.sh"), f'{body}; code=$?; [ -z "$rivals" ] || kill $rivals; exit $code')
     options = ["--code", "syscall", "--each-node", "--", "-S", "size=150000"]
-    assert command("run", "--variant", f"x=./{slow}", *options).status == 0
+    done = command("run", "--variant", f"x=./{slow}", "--format", "json", *options)
+    assert (done.status, "n3" in expand(done.json["retested"])) == (0, True)
+    assert shakedown.load("x").query("nodelist == 'n3'")["allocation"].nunique() == 3
     worst = command("nodes", "x", "--margin", "70%", "--format", "json").json
     assert (worst["nodes"], worst["nodelist"]) == (4, "n3")
     assert slurm("scontrol", "show", "hostnames", worst["nodelist"]) == ["n3"]

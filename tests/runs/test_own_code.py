@@ -37,6 +37,16 @@ def test_the_manuals_example(command):
 
 
 @pytest.mark.programs
+def test_a_negative_time_is_no_measurement(command):
+    Path("check.py").write_text(
+        CHECK.replace('"mine", "answer', '"echo answer 42 took -3 s", "answer')
+    )
+    options = ["--checks", "check.py", "--code", "mine", "--trials", 1]
+    assert command("run", "--label", "x", *options).status == 1
+    assert list(shakedown.load("x")["note"]) == ["time is -3 s: no measurement"]
+
+
+@pytest.mark.programs
 def test_a_source_is_built_once_and_its_answer_is_checked(command):
     need("cc")
     Path("check.py").write_text(CHECK)

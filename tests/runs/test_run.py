@@ -1,6 +1,7 @@
 """`run` with real ReFrame and the `syscall` probe. Faults come in by a variant's prefix."""
 
 import os
+import shlex
 import signal
 import subprocess
 from pathlib import Path
@@ -14,6 +15,7 @@ from support import SHAKEDOWN, SMALL, script, wait_until
 pytestmark = pytest.mark.programs
 
 PROBE = ["--code", "syscall", "--", *SMALL]
+ONE_JOB = ["--rounds", 1, *PROBE]
 
 
 def faulty(**by_directory):
@@ -27,8 +29,29 @@ def alive(pid):
     return status.exists() and "zombie" not in status.read_text()
 
 
+def test_by_default_the_checks_take_turns_in_three_rounds(command):
+    done = command("run", "--label", "x", "--code", "small-write", "--format", "json", *PROBE)
+    assert (done.status, [result["passed"] for result in done.json["results"]]) == (0, [10, 10])
+    table = shakedown.load("x").sort_values("time")
+    jobs = table.groupby("allocation", sort=False).agg({"code": "first", "trial": list})
+    assert list(jobs["trial"]) == [[1, 2, 3, 4]] * 2 + [[5, 6, 7]] * 2 + [[8, 9, 10]] * 2
+    assert list(jobs["code"]) == list(jobs["code"][:2]) * 3
+    assert table["run"].nunique() == 1
+
+
+def test_the_printed_command_confirms_a_verdict(command):
+    for label in ("a", "b"):
+        command("run", "--label", label, "--trials", 3, *ONE_JOB)
+    document = command("compare", "a", "b", "--format", "json").json
+    assert (document["confirmed"], "Unconfirmed" in document["answer"]) == (False, True)
+    (settles_it,) = document["confirm_with"]
+    assert command(*shlex.split(settles_it)[1:]).status == 0
+    (row,) = shakedown.compare("a", "b").itertuples()
+    assert (row.confirmed, row.allocations_base, row.allocations_new) == (True, 1, 4)
+
+
 def test_ten_trials_after_a_warm_up_in_one_allocation(command):
-    done = command("run", "--label", "x", "--format", "json", *PROBE)
+    done = command("run", "--label", "x", "--format", "json", *ONE_JOB)
     assert (done.status, done.json["results"][0]["passed"]) == (0, 10)
     table = shakedown.load("x")
     assert list(table["trial"]) == list(range(1, 11))
@@ -55,7 +78,7 @@ def test_one_bad_trial_does_not_lose_the_others(command):
         t04="exit 0",
         t05='exec "$@" count=7',
     )
-    options = [*PROBE, "-S", "trial_seconds=5"]
+    options = [*ONE_JOB, "-S", "trial_seconds=5"]
     done = command("run", "--variant", f"x={prefix}", "--trials", 6, *options)
     assert done.status == 1
     assert not alive(Path("pid").read_text().strip())
@@ -71,7 +94,7 @@ def test_one_bad_trial_does_not_lose_the_others(command):
 
 def test_a_job_that_runs_out_of_time_keeps_its_trials_in_store_and_perflog(command):
     variant = f"x={faulty(t02='exec sleep 60')}"
-    done = command("run", "--variant", variant, "--trials", 3, *PROBE, "-S", "time_limit=8s")
+    done = command("run", "--variant", variant, "--trials", 3, *ONE_JOB, "-S", "time_limit=8s")
     assert done.status == 1
     for source in ("x", "shakedown-work/perflogs"):
         table = shakedown.load(source)
@@ -116,7 +139,7 @@ def test_a_stopped_run_cancels_its_job_and_keeps_what_finished(command, tmp_path
     with subprocess.Popen(
         [SHAKEDOWN, "run", *arguments, *PROBE], stderr=subprocess.PIPE, text=True
     ) as run:
-        wait_until(lambda: pid.exists() and Store().runs("x"))
+        wait_until(lambda: pid.exists() and len(shakedown.load("x")) == 5)
         run.send_signal(stop)
         errors = run.communicate(timeout=90)[1]
     wait_until(lambda: not alive(pid.read_text().strip()))
@@ -124,24 +147,25 @@ def test_a_stopped_run_cancels_its_job_and_keeps_what_finished(command, tmp_path
     table = shakedown.load("x")
     assert set(table["result"]) == {"pass"}
     kept = table["code"].value_counts().to_dict()
-    if stop == signal.SIGKILL:
-        assert kept == {"small-write": 4}
-    else:
-        assert kept == {"small-write": 4, "syscall": 2}
+    # It was stopped in the second round, after trials 1 and 2 and then 3.
+    assert kept == {"small-write": 3, "syscall": 2}
+    if stop == signal.SIGINT:
         assert (run.returncode, "interrupted" in errors) == (3, True)
+    assert Store().unfinished_runs() == set(table["run"])
 
     assert command("run", "--resume").status == 0
     table = shakedown.load("x")
     trials = table.groupby("code")["trial"].agg(sorted).to_dict()
     assert trials == {"small-write": [1, 2, 3, 4], "syscall": [1, 2, 3, 4]}
     assert table["run"].nunique() == 1
+    assert not Store().unfinished_runs()
     assert "nothing left to do" in command("run", "--resume", "--label", "x").err
 
 
 def test_a_store_that_breaks_during_the_run_loses_nothing(command, tmp_path):
     labels = tmp_path / "store" / "labels"
     variant = f"x={faulty(t01=f'rmdir {labels}; touch {labels}')}"
-    done = command("run", "--variant", variant, "--trials", 2, *PROBE)
+    done = command("run", "--variant", variant, "--trials", 2, *ONE_JOB)
     assert done.status == 3
     labels.unlink()
     assert command(*done.err.rpartition("with: shakedown ")[2].split()).status == 0

@@ -125,7 +125,7 @@ def test_the_plan_bounds_the_node_hours(command):
     nodes = sum(job["nodes"] or 0 for job in plan["jobs"])
     # Two rounds, each of one trial.
     assert plan["node_hours"] == pytest.approx(nodes * 2 * 14 / 60)
-    assert f"2 jobs, at most {plan['node_hours']:,.1f} node-hours" in done.out
+    assert f"4 jobs, at most {plan['node_hours']:,.1f} node-hours" in done.out
     assert "18,688 usable nodes; --scale 20000 asks for more" in " ".join(done.out.split())
 
 
