@@ -40,3 +40,11 @@ def test_format_2_still_opens_beside_format_1(command, tmp_path, source):
     (tmp_path / "c.yaml").write_text("criteria: [{min_pass_rate: 100%}]")
     done = command("accept", source, "--criteria", "c.yaml", "--format", "json")
     assert done.json["failures_by_cause"] == {"exit code 3": 1, "wrong answer": 1}
+
+
+def test_an_unfinished_run_and_acknowledged_failures_and_stops_still_open(command):
+    frozen = FORMATS / "2" / "troubled"
+    done = command("compare", "before", "after", "--store", frozen, "--format", "json")
+    assert "unfinished" in [caveat["kind"] for caveat in done.json["caveats"]]
+    history = ["history", FORMATS / "2" / "troubled.csv", "--store"]
+    assert [command(*history, store).status for store in (frozen, "x")] == [0, 1]

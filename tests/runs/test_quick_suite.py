@@ -32,7 +32,7 @@ def test_before_and_after(command):
     assert set(table["exit_code"]) == {0}
 
     # `parse` reads a trial as the check did.
-    (output,) = Path("shakedown-work").glob("*/*/*/*/Lammps*/trials/02-0/stdout")
+    (output,) = Path("shakedown-work").glob("*/part-2/*/*/*/Lammps*/trials/02-0/stdout")
     figures = command("parse", "lammps", output, "--format", "json").json["metrics"]
     assert figures[0]["value"] == table.query("code == 'lammps'")["value"].iloc[1]
 

@@ -28,6 +28,7 @@ def hung_in_its_second_trial(*options):
     once = f"[ -e {hung} ] || {{ touch {hung}; exec sleep 99; }}"
     prefix = script(Path("hang.sh"), f'case "$PWD" in */trials/02-*) {once};; esac; exec "$@"')
     arguments = ["--variant", f"x=./{prefix}", "--code", "small-write,syscall", "--trials", "3"]
+    arguments += ["--rounds", "1"]
     with subprocess.Popen([SHAKEDOWN, "run", *arguments, *options, "--", *SMALL]) as run:
         wait_until(hung.exists)
         yield run

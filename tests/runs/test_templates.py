@@ -30,7 +30,8 @@ def first_trial(job):
     ],
 )
 def test_the_olcf_study_at_every_size(command, system, nodes, cores, collective):
-    jobs = dry_run(command, "--system", system, "--suite", "olcf", "--scale", STUDY_SIZES)
+    study = ["--suite", "olcf", "--scale", STUDY_SIZES, "--rounds", 1]
+    jobs = dry_run(command, "--system", system, *study)
     sizes = defaultdict(dict)
     for job in jobs:
         if not job["text"]:
