@@ -1,5 +1,6 @@
 """Margins for some tests, in place of the general one."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from shakedown.postprocess.model.selection import matches
 from shakedown.postprocess.stats.arrays import Values
 from shakedown.testname import base_name
 from shakedown.text import some
+
+log = logging.getLogger(__name__)
 
 #: Of the margins file.
 VERSION = 1
@@ -53,15 +56,21 @@ def margins_of(series: pd.DataFrame, margins: Sequence[Margin], default_pct: flo
 
 
 def require_matches(table: pd.DataFrame, margins: Sequence[Margin]) -> None:
-    if typed := [margin for margin in margins if margin.pattern]:
-        series = table.iloc[categories.number_groups(table, SELECTORS)[1]]
-        for margin, rows in zip(typed, _selected(series, typed), strict=True):
-            if not rows:
-                tests = some(dict.fromkeys(map(base_name, series["test"])))
-                raise InputError(
-                    f"--margin names {margin.pattern!r}, which is no test, code or TEST:METRIC; "
-                    f"the tests are: {tests}"
-                )
+    """A file may serve several suites, so its entries that match nothing only get a warning."""
+    if not margins:
+        return
+    series = table.iloc[categories.number_groups(table, SELECTORS)[1]]
+    matched = zip(margins, _selected(series, margins), strict=True)
+    unused = [margin for margin, rows in matched if not rows]
+    if typed := [margin.pattern for margin in unused if margin.pattern]:
+        tests = some(dict.fromkeys(map(base_name, series["test"])))
+        raise InputError(
+            f"--margin names {typed[0]!r}, which is no test, code or TEST:METRIC; "
+            f"the tests are: {tests}"
+        )
+    if unused:
+        entries = (" ".join(margin.selections[0].values()) for margin in unused)
+        log.warning("in the margins file, these match no series: %s", some(entries, 4))
 
 
 def _selected(series: pd.DataFrame, margins: Sequence[Margin]) -> Iterator[list[int]]:

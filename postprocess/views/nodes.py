@@ -59,7 +59,7 @@ def _headline(screening: Screening) -> str:
         line = f"No slow node found among {total}, but {count(unjudged, 'series')} had no verdict."
         return " ".join([line, *doubts])
     if doubts:
-        return " ".join([f"Not settled: no node among {total} is significantly slow.", *doubts])
+        return " ".join([f"Not settled: no significantly slow node among {total}.", *doubts])
     return f"All clear: no slow, failed or different node among {total}."
 
 

@@ -77,3 +77,8 @@ def test_a_bad_margins_file(command, losses, text, message):
 
 def test_a_margin_for_no_test_is_refused(command, losses):
     assert "the tests are: Hpl, Ior" in command("compare", losses, "--margin", "Typo=9%").err
+
+
+def test_a_misspelt_test_in_the_file_is_named(command, losses):
+    Path("m.yaml").write_text("margins: [{test: hpll, margin: 2%}]")
+    assert "match no series: hpll" in command("compare", losses, "--margins", "m.yaml").err

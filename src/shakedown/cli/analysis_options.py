@@ -171,5 +171,5 @@ def load(sources: Sequence[str], given: dict[str, Any]) -> "Results":
     else:
         results = load_history(store)
     if "margin" in given:
-        require_matches(results.table, rules({**given, "margins": None}).margins)
+        require_matches(results.table, rules(given).margins)
     return results
