@@ -14,7 +14,7 @@ from shakedown.postprocess.model import relabelling, selection
 from shakedown.postprocess.model.margins import require_matches
 from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.model.table import Results
-from shakedown.postprocess.queries.sources import Source, is_path, load_sources
+from shakedown.postprocess.queries.sources import Source, load_sources, names_labels
 from shakedown.postprocess.store import Store
 from shakedown.text import some
 
@@ -101,7 +101,9 @@ class ComparisonRequest:
     def _reruns(self, comparison: Comparison, sides: Results, store: Store) -> dict[str, list[str]]:
         """Only where `shakedown run` can measure the sides again."""
         names = [name for name in self.sources if isinstance(name, str)]
-        if self.divides or comparison.baseline not in names or _is_in_a_file(comparison.baseline):
+        if self.divides or comparison.baseline not in names:
+            return {}
+        if not names_labels(comparison.baseline, store):
             return {}
         if not (sides.table["code"] != "").any() or (sides.table["site"] != "").any():
             return {}
@@ -117,11 +119,4 @@ class ComparisonRequest:
 
     def _names_a_label(self, store: Store) -> bool:
         """A comparison of files alone must not depend on what some store holds."""
-        return any(
-            isinstance(name, str) and (not _is_in_a_file(name) or store.may_hold(name))
-            for name in self.sources
-        )
-
-
-def _is_in_a_file(name: str) -> bool:
-    return is_path(name) or is_path(name.rpartition("@")[0])
+        return any(isinstance(name, str) and names_labels(name, store) for name in self.sources)

@@ -128,6 +128,12 @@ def is_path(name: str) -> bool:
     return os.path.exists(name)  # noqa: PTH110 - a label may be too long for a Path.
 
 
+def names_labels(name: str, store: Store) -> bool:
+    """Rather than a path, or some runs of one."""
+    readings = (name, name.rpartition("@")[0])
+    return any(map(store.may_hold, filter(None, readings))) or not any(map(is_path, readings))
+
+
 def _whole(
     name: str, store: Store, options: ReadOptions | None, sites: Sequence[str]
 ) -> Results | None:

@@ -15,7 +15,7 @@ from shakedown.postprocess.model import categories
 from shakedown.postprocess.model.merging import distinct
 from shakedown.postprocess.model.selection import select
 from shakedown.postprocess.model.table import Results, stack, take, with_columns
-from shakedown.postprocess.queries.sources import load_sources
+from shakedown.postprocess.queries.sources import load_sources, names_labels
 from shakedown.postprocess.readers import bundle
 from shakedown.postprocess.sharing.privacy import Privacy
 from shakedown.postprocess.store import Store
@@ -70,9 +70,9 @@ class Outgoing:
 
     def __iter__(self) -> Iterator[Piece]:
         for name in self._offer.sources:
-            rows, foreign, is_label = 0, set(), self._store.may_hold(name)
+            rows, foreign, is_own = 0, set(), self._is_own(name)
             for origin, results in self._pieces(name):
-                if is_label:
+                if is_own:
                     ours = results.table["site"].isin(["", self.site]).to_numpy()
                     foreign |= set(results.table["site"][~ours].unique())
                     states = [f for f in results.fingerprints if f.site in ("", self.site)]
@@ -85,6 +85,14 @@ class Outgoing:
                 raise InputError(f"{name!r} holds no result of this site's to share; {advice}")
             if foreign:
                 log.warning("%s: left out %s; %s", name, count(len(foreign), "site"), passing_on)
+
+    def _is_own(self, name: str) -> bool:
+        """Another site's results in the store are passed on only as `SITE:LABEL`."""
+        if self._store.may_hold(name):
+            return True
+        site, colon, _ = name.partition(":")
+        names_a_site = colon and (self._loaded[name].table["site"] == site).all()
+        return names_labels(name, self._store) and not names_a_site
 
     def _load(self, name: str) -> Results:
         results = load_sources([name], self._store, self._offer.label_from, sites=["*"])

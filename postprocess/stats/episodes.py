@@ -67,7 +67,7 @@ def slow_runs(losses: Values, steps: Sequence[int], margin: float) -> Episode | 
                 continue
             if is_more_than_luck(bad, first):
                 slow = at + np.flatnonzero(bad[first:])
-                after, p_value = float(losses[slow].mean()), gathered_after(bad, first)
+                after, p_value = float(np.median(losses[slow])), gathered_after(bad, first)
                 episodes.append(Episode(start, at, slow, usual, after, p_value))
     return min(episodes, key=lambda episode: episode.p_value, default=None)
 

@@ -154,6 +154,14 @@ def test_slow_runs_that_are_usual_or_over_are_no_alarm(command, factors):
     assert command("history", save("t.csv", weekly(FLAT * factors))).status == 0
 
 
+def test_two_outliers_in_a_row_make_no_step_and_hide_none(command):
+    spikes = np.select([WEEK == 5, WEEK == 11, WEEK == 24, WEEK == 25], [6, 4, 9, 8], 1)
+    (series,) = history(command, save("t.csv", weekly(FLAT * spikes)))["series"]
+    assert (series["changes"], series["alarm"]) == ([], False)
+    (series,) = history(command, save("t.csv", weekly(STEP * spikes)))["series"]
+    assert (moves(series), series["alarm"]) == ([("step", "2026-05-25", 21)], True)
+
+
 def test_one_slow_latest_run_is_named_before_any_acknowledged_loss(command):
     known = [weekly(STEP * np.where(WEEK >= 20, 2, 1), test=f"known{n}") for n in range(30)]
     command(

@@ -155,3 +155,14 @@ def test_sites_side_by_side(command):
     assert "c has Melt %cells=9" in done.words
     command("report", "before", "after", "-o", "r.html")
     assert "The 3 sites disagree on lammps." in Path("r.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("source", "level"),
+    [("after", 200), ("after@latest", 200), ("aft*", 200), ("a:after@latest", 125)],
+)
+def test_another_sites_results_leave_only_if_it_is_named(command, source, level):
+    command("import", site(command, "a", 125))
+    stored(allocation("after", around(200), day=9))
+    assert command("export", source, "--format", "bundle", "--site", "us", "-o", "b").status == 0
+    assert shakedown.load(Path("b"))["value"].mean() == pytest.approx(level)

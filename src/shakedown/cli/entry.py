@@ -73,8 +73,16 @@ for command in (
 
 
 class _Warnings(logging.Handler):
+    """Each is shown once, though `run --against` compares the same results after every round."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        _report("warning", record.getMessage())
+        if (message := record.getMessage()) not in self.shown:
+            self.shown.add(message)
+            _report("warning", message)
 
 
 _WARNINGS = _Warnings()
@@ -113,4 +121,5 @@ def _exit_status(arguments: list[str]) -> int:
 
 def main() -> NoReturn:
     logging.getLogger("shakedown").addHandler(_WARNINGS)
+    _WARNINGS.shown.clear()
     sys.exit(_exit_status(sys.argv[1:]))
