@@ -2,7 +2,7 @@
 
 python benchmarks/itself.py DIRECTORY
 
-It takes about an hour, on a machine that does nothing else. Started again, it continues.
+It takes about two hours, on a machine that does nothing else. Started again, it continues.
 """
 
 import json
