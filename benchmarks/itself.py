@@ -2,7 +2,7 @@
 
 python benchmarks/itself.py DIRECTORY
 
-It takes about two hours, on a machine that does nothing else. Started again, it continues.
+It takes over an hour, on a machine that does nothing else. Started again, it continues.
 """
 
 import json
@@ -10,11 +10,15 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 from measuring import SHAKEDOWN
 
+from shakedown import api
+
 PAIRS = 20
+LOSSES = (0.1, 0.25, 0.5)
 
 
 def shakedown(*words: object, cwd: Path) -> dict:
@@ -45,6 +49,17 @@ def compare(before: Path, after: Path) -> dict:
     return shakedown("compare", before.name, after.name, "--store", both, cwd=after)
 
 
+def planted(before: Path, after: Path, loss: float) -> list[str]:
+    """Each test's verdict if it alone loses. This shows that the comparison can fail."""
+    table, verdicts = api.load(before.name, after.name, store=after / "both"), []
+    factors = table["better"].astype(str).map({"higher": 1 - loss, "lower": 1 / (1 - loss)})
+    for test in table["test"].unique():
+        lost = (table["test"] == test) & (table["label"] == after.name)
+        rows = api.compare(table.assign(value=table["value"] * factors.where(lost, 1)))
+        verdicts += list(rows.loc[rows["test"] == test, "verdict"])
+    return verdicts
+
+
 def report(name: str, comparisons: list[dict]) -> None:
     rows = [row for comparison in comparisons for row in comparison["rows"]]
     failed = sum(comparison["failed"] for comparison in comparisons)
@@ -66,6 +81,9 @@ def main(root: Path) -> None:
     measure(runs[-1])
     report("default runs", list(map(compare, runs, runs[1:])))
     report("--against", adaptive)
+    for loss in LOSSES:
+        verdicts = Counter(v for pair in pairwise(runs) for v in planted(*pair, loss))
+        print(f"default runs with a loss of {loss:.0%}: {dict(verdicts)}")
 
 
 if __name__ == "__main__":
