@@ -60,9 +60,11 @@ def seconds(source: str, *command: object) -> float:
 
 if __name__ == "__main__":
     run = ["run", "--label=x", "--store=store", "--checks=trivial.py", "--code=trivial"]
-    ours = seconds(OURS, SHAKEDOWN, *run, "--config-file=site.py")
+    run.append("--config-file=site.py")
+    one, three = (seconds(OURS, SHAKEDOWN, *run, f"--rounds={rounds}") for rounds in (1, 3))
     reframe = [Path(sys.executable).with_name("reframe"), "-c", "trivial.py", "-r", "--repeat=10"]
-    print(f"shakedown run: {ours:.1f} s")
+    print(f"shakedown run: {one:.1f} s in one round, {three:.1f} s in three")
     for policy in ("async", "serial"):
         theirs = seconds(THEIRS, *reframe, "--report-file=r.json", f"--exec-policy={policy}")
-        print(f"reframe --repeat 10, {policy}: {theirs:.1f} s; ratio {ours / theirs:.2f}")
+        ratios = f"{one / theirs:.2f} and {three / theirs:.2f}"
+        print(f"reframe --repeat 10, {policy}: {theirs:.1f} s; ratios {ratios}")

@@ -75,6 +75,16 @@ def test_sides_that_ran_on_different_nodes(command):
     assert "ran on different nodes in 1 test: n1, then n2" in command("compare", "a", "b").words
 
 
+def test_the_same_nodes_listed_another_way_are_not_different():
+    def caveats(before, after):
+        sides = side("a", around(1), nodelist=before), side("b", around(1), nodelist=after)
+        alone = side("b", around(1), test="other", nodelist="n9")
+        return [caveat["kind"] for caveat in shakedown.compare(*sides, alone).attrs["caveats"]]
+
+    assert "other-nodes" not in caveats("n1,n2", "n[1-2]")
+    assert "other-nodes" in caveats("n1,n2", "n[1-3]")
+
+
 def test_sizes_within_one_per_cent_are_compared():
     def compared(nodes):
         sides = side("a", around(100), nodes=2000), side("b", around(120), nodes=nodes)

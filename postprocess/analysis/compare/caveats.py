@@ -12,7 +12,7 @@ from shakedown.postprocess.model import categories
 from shakedown.postprocess.model.fingerprints import FactChange
 from shakedown.postprocess.model.table import PLACE, utc
 from shakedown.postprocess.model.times import Times
-from shakedown.postprocess.stats.arrays import Mask
+from shakedown.postprocess.stats.arrays import Counts, Mask
 
 _DAY = np.timedelta64(1, "D")
 #: A candidate was used again if it paused this long, and this many times longer than it first
@@ -114,31 +114,39 @@ def codes_with_other(fact: str, changes: Sequence[FactChange]) -> list[str]:
 
 
 def other_nodes(table: pd.DataFrame, baseline: str, candidates: Sequence[str]) -> list[OtherNodes]:
-    if len(categories.names(table["nodelist"])) < 2:
+    if len(names := categories.names(table["nodelist"])) < 2:
         return []
-    columns = ["label", *PLACE, "test", "nodes", "nodelist"]
-    jobs = table[columns].iloc[categories.number_groups(table, columns)[1]]
-    jobs = jobs[jobs["nodelist"] != ""]
-    can_fold = jobs["nodelist"].nunique() <= _MAX_NODELISTS
-    lists: dict[str, dict[int, set[str]]] = {label: {} for label in (baseline, *candidates)}
-    tests = categories.number_groups(jobs, columns[1:-1])[0].tolist()
-    for label, test, nodelist in zip(jobs["label"], tests, jobs["nodelist"], strict=True):
-        lists[label].setdefault(test, set()).add(nodelist)
+    tests, _ = categories.number_groups(table, [*PLACE, "test", "nodes"])
+    lists, named = categories.codes(table["nodelist"]), categories.lookup(table["nodelist"], bool)
 
-    differences = []
+    def placements(label: str) -> Counts:
+        """A number for each test and each list of nodes that it ran on."""
+        rows = named & in_side(table, label)
+        return pd.unique(tests[rows].astype(np.int64) * len(names) + lists[rows])
+
+    before, differences = placements(baseline), []
     for candidate in candidates:
-        pairs = [(lists[baseline].get(test), after) for test, after in lists[candidate].items()]
-        differing = [(before, after) for before, after in pairs if before and before != after]
-        if can_fold:
-            folded = ((_folded(before), _folded(after)) for before, after in differing)
-            differing = [({before}, {after}) for before, after in folded if before != after]
+        sides = before, placements(candidate)
+        unshared = np.setxor1d(*sides, assume_unique=True)
+        tests_of = [set(pd.unique(some // len(names)).tolist()) for some in (*sides, unshared)]
+        differing = list(set.intersection(*tests_of))
+        nodes = ["", ""]
+        if len(pd.unique(np.concatenate(sides) % len(names))) <= _MAX_NODELISTS:
+            # The same nodes can be listed in several ways.
+            old, new = (_nodes_by_test(side, names, differing) for side in sides)
+            differing = [test for test in differing if old[test] != new[test]]
+            nodes = [_folded({side[test] for test in differing}) for side in (old, new)]
         if differing:
-            nodes = (
-                _folded(set().union(*side)) if can_fold else ""
-                for side in zip(*differing, strict=True)
-            )
             differences.append(OtherNodes(candidate, len(differing), *nodes))
     return differences
+
+
+def _nodes_by_test(placements: Counts, names: Sequence[str], tests: list[int]) -> dict[int, str]:
+    nodelists: dict[int, set[str]] = {test: set() for test in tests}
+    for placement in placements[np.isin(placements // len(names), tests)].tolist():
+        test, nodelist = divmod(placement, len(names))
+        nodelists[test].add(names[nodelist])
+    return {test: _folded(own) for test, own in nodelists.items()}
 
 
 def _folded(nodelists: set[str]) -> str:
