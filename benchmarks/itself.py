@@ -14,6 +14,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from measuring import SHAKEDOWN
+from real import slowed
 
 from shakedown import api
 
@@ -52,10 +53,9 @@ def compare(before: Path, after: Path) -> dict:
 def planted(before: Path, after: Path, loss: float) -> list[str]:
     """Each test's verdict if it alone loses. This shows that the comparison can fail."""
     table, verdicts = api.load(before.name, after.name, store=after / "both"), []
-    factors = table["better"].astype(str).map({"higher": 1 - loss, "lower": 1 / (1 - loss)})
     for test in table["test"].unique():
         lost = (table["test"] == test) & (table["label"] == after.name)
-        rows = api.compare(table.assign(value=table["value"] * factors.where(lost, 1)))
+        rows = api.compare(slowed(table, lost, loss))
         verdicts += list(rows.loc[rows["test"] == test, "verdict"])
     return verdicts
 

@@ -54,8 +54,8 @@ def speeds(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(speed=logs).pivot_table("speed", "test", "run", aggfunc="median")
 
 
-def slowed(table: pd.DataFrame, rows: pd.Series) -> pd.DataFrame:
-    factors = table["better"].map({"higher": 1 - LOSS, "lower": 1 / (1 - LOSS)})
+def slowed(table: pd.DataFrame, rows: pd.Series, loss: float = LOSS) -> pd.DataFrame:
+    factors = table["better"].astype(str).map({"higher": 1 - loss, "lower": 1 / (1 - loss)})
     return table.assign(value=table["value"] * factors.where(rows, 1))
 
 
