@@ -109,7 +109,7 @@ def plan(case, machine, nodes, repeating=None):
     layout = sizing.choose_layout(check, Scale(str(nodes)), pool, [])
     test = sizing.full_name(case, check, values_of(check), layout)
     sized = planning.with_size(replace(_OUTLINE, test=test), check, layout, pool)
-    sized = planning.with_times(sized, check, layout, Timing())
+    sized = planning.with_times(sized, check.trial_estimate(layout), Timing())
     commands = [list(map(_as_in_a_script, words)) for words in check.commands(layout)]
     sources = Path(check.prefix, check.sourcesdir).glob("*") if check.sourcesdir else []
     inputs = {file.name: file.read_text() for file in sources if file.is_file()}

@@ -24,11 +24,14 @@ def paces(table: pd.DataFrame) -> dict[tuple[str, str, str, int], Pace]:
         if jobs := list(filter(None, map(_of_job, whole)))[-JOBS_TO_BOUND:]:
             partition, environ, test, nodes = map(str, key)
             latest = jobs[-JOBS_TO_FORECAST:]
+            # What every job needs anew is a fixture's run. The first one also builds.
+            preparations = [job.build for job in latest]
             measured[partition, environ, test, int(nodes)] = Pace(
                 source="store",
                 trial=median(job.trial for job in latest),
                 slowest=max(job.slowest or 0 for job in jobs),
-                overhead=median(job.overhead for job in latest),
+                overhead=median(job.overhead for job in latest) + min(preparations),
+                build=max(preparations) - min(preparations),
             )
     return measured
 
@@ -45,4 +48,5 @@ def _of_job(job: pd.DataFrame) -> Pace | None:
         return None
     gap, overhead = diagnostics[0].gap or 0, diagnostics[0].overhead
     overhead = USUAL_OVERHEAD_SECONDS if overhead is None else overhead
-    return Pace("store", fmean(seconds) + gap, max(seconds), overhead)
+    preparation = diagnostics[0].preparation or 0
+    return Pace("store", fmean(seconds) + gap, max(seconds), overhead, preparation)

@@ -7,10 +7,18 @@ import pandas as pd
 from shakedown.errors import BadOutput, InputError
 from shakedown.job.facts import has_node_facts
 from shakedown.postprocess.model import diagnostics
-from shakedown.postprocess.model.table import FAIL, PASS, Fingerprint, Results, conform
+from shakedown.postprocess.model.direction import infer_better
+from shakedown.postprocess.model.table import (
+    FAIL,
+    OUT_OF_BOUNDS,
+    PASS,
+    Fingerprint,
+    Results,
+    conform,
+)
 from shakedown.postprocess.readers.collector import Collector
 from shakedown.postprocess.readers.streams import Stream
-from shakedown.record import FORMAT, Allocation
+from shakedown.record import FORMAT, Allocation, Figure
 
 _DAMAGE = (ValueError, TypeError, OverflowError, RecursionError, BadOutput)
 
@@ -62,8 +70,18 @@ def tabulate(allocations: list[Allocation]) -> Results:
                 "diagnostics": diagnostics.to_cell(trial.diagnostics),
             }
             # A failure, or a pass with nothing to measure, is one row with no metric.
-            rows += [
-                {**row, "metric": f.name, "unit": f.unit, "better": f.better, "value": f.value}
-                for f in trial.figures
-            ] or [row]
+            rows += [row | _cells(figure) for figure in trial.figures] or [row]
     return Results(conform(pd.DataFrame(rows)), fingerprints)
+
+
+def _cells(figure: Figure) -> dict[str, object]:
+    name, unit, better = figure.name, figure.unit, figure.better
+    cells: dict[str, object] = {"metric": name, "unit": unit, "better": better}
+    if bounds := figure.bounds:
+        cells |= {"lower_bound": bounds.lower, "upper_bound": bounds.upper}
+        cells["reference"] = bounds.reference
+        cells["result"] = OUT_OF_BOUNDS if figure.is_out_of_bounds else PASS
+        is_one_sided = (bounds.lower is None) != (bounds.upper is None)
+        if is_one_sided and not (better or infer_better(name, unit)):
+            cells["better"] = "lower" if bounds.lower is None else "higher"
+    return cells | {"value": figure.value}

@@ -25,17 +25,35 @@ _MAX_UNPACKED_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True)
+class Bounds:
+    """The reference to which an ordinary ReFrame test holds a figure. None is no bound."""
+
+    reference: float
+    lower: float | None
+    upper: float | None
+
+
+@dataclass(frozen=True)
 class Figure:
     """A figure of merit or, where `better` is `match`, a value for the sanity check."""
 
     name: str
     value: float
     unit: str = ""
-    better: Literal["higher", "lower", "match"] = "match"
+    #: Empty if its source does not say.
+    better: Literal["higher", "lower", "match", ""] = "match"
+    bounds: Bounds | None = None
 
     def __post_init__(self) -> None:
         if not math.isfinite(self.value):
             raise BadOutput(f"{self.name} is {self.value}")
+
+    @property
+    def is_out_of_bounds(self) -> bool:
+        lower, upper = (self.bounds.lower, self.bounds.upper) if self.bounds else (None, None)
+        return (lower is not None and self.value < lower) or (
+            upper is not None and self.value > upper
+        )
 
 
 @dataclass(frozen=True)
@@ -56,6 +74,8 @@ class Diagnostics:
     #: The job's mean time between two trials, and all that it took besides its trials.
     gap: float | None = None
     overhead: float | None = None
+    #: The builds and fixtures that came before the job.
+    preparation: float | None = None
 
 
 @dataclass(frozen=True)
@@ -105,7 +125,12 @@ class Allocation:
 
     @property
     def failures(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.failure]
+        """Without those that the test expects."""
+        return [t for t in self.trials if t.failure and t.failure_kind is not FailureKind.EXPECTED]
+
+    @property
+    def passed(self) -> int:
+        return sum(not trial.failure for trial in self.trials)
 
     def medians(self, label: str) -> list[Figure]:
         """Each figure's median over the passed trials of a label."""

@@ -1,4 +1,4 @@
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -11,6 +11,7 @@ from shakedown.parsers._reading import Reading
 from shakedown.postprocess.model.status import Status
 from shakedown.postprocess.views import columns
 from shakedown.postprocess.views.view import Column, Table, View
+from shakedown.record import Figure
 
 
 @click.command()
@@ -32,13 +33,17 @@ def parse(code: str, files: tuple[Path, ...], output_format: str) -> int:
         reading, reason = parsers.parse(code, parsers.read_output(files)), None
     except BadOutput as error:
         reading, reason = Reading([]), str(error)
-    metrics, version = list(map(asdict, reading.figures)), reading.version or None
+    metrics, version = list(map(_described, reading.figures)), reading.version or None
     headings = [Column("metric"), columns.number("value", "{:.12g}".format)]
     headings += [columns.word("unit"), columns.word("better")]
     view = View(
         Status.ACTION_NEEDED if reason else Status.CLEAR,
         f"failed: {reason}" if reason else "",
-        lambda _: [] if reason else [Table("", headings, list(map(astuple, reading.figures)))],
+        lambda _: [] if reason else [Table("", headings, [list(m.values()) for m in metrics])],
         lambda: {"ok": not reason, "reason": reason, "version": version, "metrics": metrics},
     )
     return show(view, output_format)
+
+
+def _described(figure: Figure) -> dict[str, object]:
+    return {key: value for key, value in asdict(figure).items() if key != "bounds"}

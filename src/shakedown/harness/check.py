@@ -32,7 +32,6 @@ from shakedown.job.experiment import Experiment
 from shakedown.job.layout import Layout, Scale
 from shakedown.job.plan import FINGERPRINTS_DIRECTORY, RECORD_FILE, TRIALS_DIRECTORY, Plan
 from shakedown.job.spec import JobSpec, RunSpec, new_run_id
-from shakedown.nodelists import fold
 from shakedown.site.extras import Site, Software, misspelt
 from shakedown.software.locate import Executable
 
@@ -184,7 +183,7 @@ class Check(rfm.RunOnlyRegressionTest, special=True):  # type: ignore[call-arg]
         plan = planning.with_site_inputs(self._plan, experiment, stage)
         inputs = planning.write_inputs(experiment, layout, stage) | preparation.own_inputs(self)
         plan = planning.with_size(replace(plan, test=test), experiment, layout, pool)
-        plan = planning.with_times(plan, experiment, layout, spec.timing)
+        plan = planning.with_times(plan, experiment.trial_estimate(layout), spec.timing)
         self.time_limit = self.time_limit or plan.wall_time
         self.env_vars["OMP_NUM_THREADS"] = layout.threads
         warnings = target.warnings() + resources.request(self, target, layout, hosts, plan.forecast)
@@ -193,7 +192,6 @@ class Check(rfm.RunOnlyRegressionTest, special=True):  # type: ignore[call-arg]
             plan,
             # A step's turn on some nodes is no part of what was asked for.
             nodelist=requested.nodelist if requested and spec.held else ",".join(hosts),
-            reserved_nodelist=fold(pool.reserved),
             wall_time=int(self.time_limit or 0),
             warnings=plan.warnings + warnings,
         )

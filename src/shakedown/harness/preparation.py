@@ -66,6 +66,7 @@ def outline(check: Any, experiment: Experiment, spec: RunSpec, requested: JobSpe
         figures=list(experiment.figures),
         patterns=experiment.patterns,
         test=check.name,
+        asked=requested,
         warnings=[] if requested else partition.login_notes(),
     )
 

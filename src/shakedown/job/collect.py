@@ -16,6 +16,7 @@ from shakedown.job.fingerprint import node_states
 from shakedown.job.judging import judge, unstarted_trial
 from shakedown.job.plan import FINGERPRINTS_DIRECTORY, TRIALS_DIRECTORY, Execution, Plan
 from shakedown.job.queue_state import QueueState
+from shakedown.job.verdict import Verdict
 from shakedown.nodelists import fold
 from shakedown.parsers._reading import Reading
 from shakedown.record import Allocation, Diagnostics, Trial
@@ -24,10 +25,16 @@ _Statuses = Mapping[Execution, ExitStatus | None]
 #: ReFrame's name for the job script's own stderr.
 _SCRIPT_ERRORS = "rfm_job.err"
 _TERMINATED = 128 + signal.SIGTERM
+_TIMED_OUT = FailureKind.TIMED_OUT
+
+
+def _executions(stage: Path) -> Iterator[Path]:
+    for kind in (FINGERPRINTS_DIRECTORY, TRIALS_DIRECTORY):
+        yield from stage.glob(f"{kind}/*")
 
 
 def _statuses(stage: Path) -> list[ExitStatus]:
-    return [status for directory in stage.glob("*/*") if (status := read_status(directory))]
+    return [status for directory in _executions(stage) if (status := read_status(directory))]
 
 
 def busy_span(stage: Path) -> tuple[float, float]:
@@ -57,6 +64,9 @@ def collect(plan: Plan, stage: Path, unfinished: Failure | None) -> Allocation:
         label, directory = plan.variants[execution.variant].label, stage / execution.directory
         # A warm-up counts only if it hung, and then stands for the trial that never followed it.
         number = execution.trial or plan.first_trial
+        if status and plan.is_ordinary and not (status.stop or Verdict.exists(directory)):
+            # Only its own test can say how it went, and ReFrame did not get to ask.
+            continue
         if status:
             trial = Trial(label, number, round(status.start, 3), status.exit_code, [])
             trial, reading = judge(trial, plan, directory, status, unfinished)
@@ -74,6 +84,14 @@ def collect(plan: Plan, stage: Path, unfinished: Failure | None) -> Allocation:
         for state in node_states(plan, index, stage, versions.get(index, ""))
     ]
     return plan.record(fold([plan.nodelist, *(state.nodelist for state in states)]), trials, states)
+
+
+def without_job(plan: Plan, stage: Path, failure: Failure, output: Path | None) -> Allocation:
+    """Of a test that failed before its job, as in its build. No node is to blame for that."""
+    lines = execution_files.last_lines_of([output]) if output else []
+    diagnostics = Diagnostics(output=str(output or ""), last_lines=lines)
+    record = collect(replace(plan, nodelist=""), stage, failure)
+    return replace(record, trials=[replace(t, diagnostics=diagnostics) for t in record.trials])
 
 
 def _counted(statuses: _Statuses) -> Iterator[tuple[Execution, ExitStatus | None]]:
@@ -94,10 +112,15 @@ def _job_diagnostics(state: QueueState, stage: Path, statuses: _Statuses) -> Dia
     ended = [status for status in statuses.values() if status]
     timed = [status.seconds for e, status in statuses.items() if status and e.trial]
     if not timed or state.ended is None:
-        return Diagnostics(state.job_id)
+        return Diagnostics(state.job_id, preparation=state.preparation)
     gap = median([later.start - earlier.end for earlier, later in pairwise(ended)] or [0])
     overhead = state.ended - busy_span(stage)[0] - len(ended) * (fmean(timed) + gap)
-    return Diagnostics(state.job_id, gap=round(gap, 3), overhead=round(max(overhead, 0), 3))
+    return Diagnostics(
+        state.job_id,
+        gap=round(gap, 3),
+        overhead=round(max(overhead, 0), 3),
+        preparation=state.preparation,
+    )
 
 
 def _with_diagnostics(
@@ -130,7 +153,8 @@ def has_begun(stage: Path) -> bool:
 
 def has_overrun(plan: Plan, stage: Path) -> bool:
     """Whether an execution that never ended had passed its own time limit."""
-    starts = (file for file in stage.glob("*/*/start") if not read_status(file.parent))
+    unended = (directory for directory in _executions(stage) if not read_status(directory))
+    starts = filter(Path.exists, (directory / "start" for directory in unended))
     return any(time.time() - file.stat().st_mtime > plan.trial_seconds for file in starts)
 
 
@@ -138,6 +162,6 @@ def before_interruption(record: Allocation, plan: Plan) -> Allocation:
     """Without the trials that the scheduler may have killed, and those that lack their pair."""
     trials = list(takewhile(lambda trial: trial.exit_code != _TERMINATED, record.trials))
     # A launcher whose ranks are killed may exit with any code.
-    while trials and trials[-1].exit_code and trials[-1].failure_kind is not FailureKind.TIMED_OUT:
+    while trials and trials[-1].exit_code and trials[-1].failure_kind not in (None, _TIMED_OUT):
         trials.pop()
     return replace(record, trials=trials[: len(trials) - len(trials) % len(plan.variants)])

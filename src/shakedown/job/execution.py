@@ -48,6 +48,11 @@ def read_status(directory: Path) -> ExitStatus | None:
     return ExitStatus(int(match[1]), float(match[2]), float(match[3]), stop, limit)
 
 
+def write_status(directory: Path, status: ExitStatus) -> None:
+    """For an execution that was a whole job."""
+    (directory / "status").write_text(f"{status.exit_code} {status.start:.6f} {status.end:.6f}\n")
+
+
 def output_files(directory: Path) -> list[Path]:
     return [directory / "stdout", directory / "stderr", *sorted(directory.glob("results/*"))]
 
@@ -61,8 +66,12 @@ def main_output(directory: Path, has_failed: bool) -> Path:
 
 def last_lines(directory: Path) -> list[str]:
     """Of stdout and then of stderr: a launcher's complaints must not hide the code's own."""
+    return last_lines_of(output_files(directory)[:2])
+
+
+def last_lines_of(files: list[Path]) -> list[str]:
     lines = []
-    for file in output_files(directory)[:2]:
+    for file in files:
         with suppress(OSError):
             ending = parsers.read_output([file])[-_LAST_LINES * 10 * _LINE_LENGTH :]
             lines += list(filter(str.strip, ending.splitlines()))[-_LAST_LINES:]

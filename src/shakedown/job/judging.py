@@ -12,6 +12,7 @@ from shakedown.errors import BadOutput, WrongAnswer
 from shakedown.failures import Failure, FailureKind, describe_exit, scheduler_kind
 from shakedown.job.execution import ExitStatus, output_files
 from shakedown.job.plan import Plan
+from shakedown.job.verdict import Verdict
 from shakedown.parsers._reading import Reading, last
 from shakedown.record import Figure, Trial
 
@@ -48,6 +49,8 @@ def judge(
             trial = replace(trial, note=_brief(disturbance[0]))
         elif any(map(parsers.is_too_long, files)):
             trial = replace(trial, note="it printed over 16 MiB, of which only the ends were read")
+        if plan.is_ordinary and not _has_timed_out(plan, status):
+            return _as_its_test_says(trial, Verdict.load(directory), text, unfinished), reading
         if status.exit_code:
             return _failed(trial, _exit_failure(plan, text, status, unfinished)), reading
         reading = plan.patterns.parse(text) if plan.patterns else parsers.parse(plan.code, text)
@@ -61,6 +64,30 @@ def judge(
     return _failed(trial, failure), reading
 
 
+def _as_its_test_says(
+    trial: Trial, verdict: Verdict, text: str, unfinished: Failure | None
+) -> Trial:
+    """To ReFrame an exit code is no failure, but it helps to explain one."""
+    if not (failure := verdict.failure):
+        return replace(trial, figures=verdict.figures)
+    if trial.exit_code and failure.kind is not FailureKind.EXPECTED:
+        of_exit = _crash(trial.exit_code, text, unfinished)
+        failure = Failure(of_exit.kind, f"{failure.cause} ({of_exit.cause})")
+    return _failed(trial, failure)
+
+
+def _has_timed_out(plan: Plan, status: ExitStatus) -> bool:
+    is_killed = status.exit_code in (_TIMED_OUT, _KILLED)
+    return bool(status.stop) or (is_killed and status.seconds >= plan.trial_seconds)
+
+
+def first_error(text: str) -> str:
+    """The first error message is the cause; what follows it is the launcher cleaning up."""
+    line = re.search(r"(?im)^.*(error|fatal|fault|failed|not found|no such|denied).*$", text)
+    line = line or last(r"^.*\w.*$", text)
+    return _brief(line[0]) if line else ""
+
+
 def _brief(line: str) -> str:
     return " ".join(line.split())[:160]
 
@@ -69,17 +96,16 @@ def _exit_failure(plan: Plan, text: str, status: ExitStatus, unfinished: Failure
     if status.stop and status.limit < plan.trial_seconds:
         cause = f"timed out after {status.limit} s, far beyond its usual time"
         return Failure(FailureKind.TIMED_OUT, cause)
-    if status.stop or (
-        status.exit_code in (_TIMED_OUT, _KILLED) and status.seconds >= plan.trial_seconds
-    ):
+    if _has_timed_out(plan, status):
         return Failure(FailureKind.TIMED_OUT, f"timed out after {plan.trial_seconds} s")
-    # The first error message is the cause; what follows it is the launcher cleaning up.
-    line = re.search(r"(?im)^.*(error|fatal|fault|failed|not found|no such|denied).*$", text)
-    line = line or last(r"^.*\w.*$", text)
-    message = _brief(line[0]) if line else ""
+    return _crash(status.exit_code, text, unfinished)
+
+
+def _crash(exit_code: int, text: str, unfinished: Failure | None) -> Failure:
+    message = first_error(text)
     if unfinished and _JOB_IS_OVER.search(message):
         return unfinished
-    cause = ": ".join(filter(None, [describe_exit(status.exit_code), message]))
+    cause = ": ".join(filter(None, [describe_exit(exit_code), message]))
     return Failure(scheduler_kind(message) or FailureKind.EXIT_CODE, cause)
 
 

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +28,15 @@ class Expected:
 
     value: float
     tolerance: float = 0
+
+
+class Repetition(Enum):
+    """How a test gets its trials."""
+
+    IN_JOB = "in a job"
+    BY_JOB = "a job each"
+    #: One trial in a run, as of a build or a health check.
+    NONE = "once"
 
 
 @dataclass(frozen=True)
@@ -105,15 +115,21 @@ class Plan:
     max_job_minutes: int = 0
     max_wait_minutes: int = 0
     on_finish: str = ""
+    #: The job that it answers, if one was asked for by name. Their sizes may differ.
+    asked: JobSpec | None = None
+    #: Whether it is a ReFrame test that knows nothing of Shakedown.
+    is_ordinary: bool = False
+    repetition: Repetition = Repetition.IN_JOB
+    warms_up: bool = True
 
     def executions(self) -> Iterator[Execution]:
-        """A warm-up round, then one round for each trial, each with every variant once.
+        """Any warm-up round, then one round for each trial, each with every variant once.
 
         Every other round runs backwards, which cancels a steady change in speed. The order also
         rotates, so that each variant takes each position equally often.
         """
         order = list(range(len(self.variants)))
-        yield from (Execution(0, variant) for variant in order)
+        yield from (Execution(0, variant) for variant in order if self.warms_up)
         for index in range(self.first_trial - 1, self.first_trial - 1 + self.trials):
             shift = index // 2 % len(order)
             rotated = order[shift:] + order[:shift]
@@ -133,14 +149,22 @@ class Plan:
         """With the later rounds."""
         if not (pace := self.pace):
             return None
-        return sum(
-            pace.job_seconds(n, len(self.variants)) for n in (self.trials, *self.later_rounds)
-        )
+        rounds, variants = (self.trials, *self.later_rounds), len(self.variants)
+        return pace.build + sum(pace.job_seconds(n, variants, self.warms_up) for n in rounds)
 
     @property
     def forecast(self) -> float | None:
         """The seconds that this one job should take, once it has started."""
-        return self.pace.job_seconds(self.trials, len(self.variants)) if self.pace else None
+        return self.pace and self.pace.job_seconds(self.trials, len(self.variants), self.warms_up)
+
+    def repeated(self, repetition: Repetition) -> "Plan":
+        """With its trials spread over jobs in that way. A trial that has a job is not warmed up."""
+        if repetition is Repetition.IN_JOB:
+            return self
+        others = self.trials + sum(self.later_rounds) - 1 if repetition is Repetition.BY_JOB else 0
+        return replace(
+            self, repetition=repetition, trials=1, later_rounds=[1] * others, warms_up=False
+        )
 
     def record(self, nodelist: str, trials: list[Trial], states: list[NodeState]) -> Allocation:
         return Allocation(

@@ -13,6 +13,7 @@ from shakedown.job.layout import Layout, NodePool, Scale
 from shakedown.job.plan import Expected, Plan
 from shakedown.job.timing import Pace, Timing
 from shakedown.nodelists import fold
+from shakedown.site.extras import Site
 from shakedown.software.locate import Executable
 from shakedown.software.stack import Requirements
 
@@ -42,22 +43,29 @@ def with_executable(
     )
 
 
-def with_size(plan: Plan, experiment: Experiment, layout: Layout, pool: NodePool) -> Plan:
-    context = experiment.context
+def with_place(plan: Plan, pool: NodePool, site: Site) -> Plan:
     return replace(
         plan,
-        nodes=layout.nodes,
-        ranks=layout.ranks,
-        threads=layout.threads,
         usable_nodes=pool.usable or 0,
         usable_nodelist=fold(pool.names),
         unusable_nodelist=fold(pool.unusable),
+        reserved_nodelist=fold(pool.reserved),
+        max_job_minutes=site.max_job_minutes,
+        max_wait_minutes=site.max_wait_minutes,
+        on_finish=site.on_finish,
+    )
+
+
+def with_size(plan: Plan, experiment: Experiment, layout: Layout, pool: NodePool) -> Plan:
+    context = experiment.context
+    return replace(
+        with_place(plan, pool, context.site),
+        nodes=layout.nodes,
+        ranks=layout.ranks,
+        threads=layout.threads,
         trial_seconds=experiment.trial_time_limit(layout),
         figures=list(experiment.kept_figures(layout)),
         data_bytes=experiment.data_bytes(layout),
-        max_job_minutes=context.site.max_job_minutes,
-        max_wait_minutes=context.site.max_wait_minutes,
-        on_finish=context.site.on_finish,
         expected_values={
             name: value if isinstance(value, Expected) else Expected(value)
             for name, value in experiment.expected_values(layout).items()
@@ -66,16 +74,19 @@ def with_size(plan: Plan, experiment: Experiment, layout: Layout, pool: NodePool
     )
 
 
-def with_times(plan: Plan, experiment: Experiment, layout: Layout, given: Timing) -> Plan:
-    """Its forecast, and the time limits of its trials and of the whole job."""
+def with_times(plan: Plan, estimate: float | None, given: Timing) -> Plan:
+    """Its forecast, and the time limits of its trials and of the whole job.
+
+    `estimate` is the check's own, of a trial's seconds.
+    """
     pace, now = given.pace_of(plan.key), time.time()
-    if not pace and (estimate := experiment.trial_estimate(layout)) is not None:
+    if not pace and estimate is not None:
         pace = Pace("estimate", min(_LAUNCH_SECONDS + estimate, plan.trial_seconds))
     limits = timing.limits(given, pace, now)
     executions = timing.executions_seconds(pace, plan.trials, limits.longest(plan.trial_seconds))
     if plan.scheduler not in _TELL_OF_TIME_OUTS:
         executions = (plan.trials + 1) * plan.trial_seconds
-    per_variant = fingerprint_seconds(layout.nodes) + _GRACE_SECONDS + executions
+    per_variant = fingerprint_seconds(plan.nodes) + _GRACE_SECONDS + executions
     wall_times = [_START_SECONDS + len(plan.variants) * per_variant, 60 * plan.max_job_minutes]
     if given.deadline is not None:
         wall_times.append(_START_SECONDS + max(0, int(given.deadline - now)))

@@ -26,6 +26,8 @@ class QueueState:
     #: When it was first offered to the scheduler and when its end was seen, since the epoch.
     submitted: float | None = None
     ended: float | None = None
+    #: The seconds of the builds and fixtures that came before it.
+    preparation: float | None = None
 
     def save(self, stage: Path) -> None:
         write_atomically(stage / STATE_FILE, json.dumps(serialization.dump(self)).encode())

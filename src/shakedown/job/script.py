@@ -3,7 +3,7 @@
 import re
 import shlex
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -57,12 +57,7 @@ def job_commands(
         return steps[0] if len(steps) == 1 else shlex.join(["sh", "-c", " && ".join(steps)])
 
     lines = [
-        ". ./trials.sh",
-        ". ./fingerprint_job.sh",
-        f"time_limit={plan.trial_seconds}",
-        *_limits(plan),
-        f"cpu_clock={_cpu_clock(plan, launcher)}",
-        f"scratch_limit={max(plan.trial_seconds, _MIN_SCRATCH_SECONDS)}",
+        *opening(plan, launcher),
         f"inputs=({shlex.join(sorted(inputs))})",
         f"results=({shlex.join(results)})",
     ]
@@ -77,17 +72,38 @@ def job_commands(
     if before_trial := experiment.before_trial(layout):
         lines += [f"before_trial() {{ {' && '.join(before_trial)}; }}", "hook=before_trial"]
 
-    for name, command in experiment.context.site.facts.items():
-        lines.append(f"add_site_fact {name} {shlex.quote(command)}")
     # The file system itself: a fingerprint makes no directory on it, in case it hangs.
     place = "\0{scratch0%/*}\0" if filesystems else "."
-    probe = ["sh", "../../../fingerprint.sh", plan.code, executable, place]
-    probe.append(str(layout.ranks_per_node))
+    probe = [executable, place, str(layout.ranks_per_node)]
+    lines += fingerprints(plan, experiment.context.site.facts, launch, probe)
+    lines.append(f"mkdir -p {' '.join(f'{e.directory}/work' for e in plan.executions())} || :")
+    return lines + [f"execute {e.directory} {trial(e.variant)}" for e in plan.executions()]
+
+
+def opening(plan: Plan, launcher: str) -> list[str]:
+    return [
+        ". ./trials.sh",
+        ". ./fingerprint_job.sh",
+        f"time_limit={plan.trial_seconds}",
+        *_limits(plan),
+        f"cpu_clock={_cpu_clock(plan, launcher)}",
+        f"scratch_limit={max(plan.trial_seconds, _MIN_SCRATCH_SECONDS)}",
+    ]
+
+
+def fingerprints(
+    plan: Plan,
+    site_facts: Mapping[str, str],
+    launch: Callable[[int, list[str]], str],
+    arguments: list[str],
+) -> list[str]:
+    """`launch` starts some words under a variant. `arguments` are those after the code's name."""
+    lines = [f"add_site_fact {name} {shlex.quote(text)}" for name, text in site_facts.items()]
+    probe = ["sh", "../../../fingerprint.sh", plan.code, *arguments]
     for index in range(len(plan.variants)):
         directory, seconds = f"{FINGERPRINTS_DIRECTORY}/{index}", allowed_seconds(plan)
         lines.append(f"fingerprint {directory} {seconds} {launch(index, probe)}")
-    lines.append(f"mkdir -p {' '.join(f'{e.directory}/work' for e in plan.executions())} || :")
-    return lines + [f"execute {e.directory} {trial(e.variant)}" for e in plan.executions()]
+    return lines
 
 
 def _limits(plan: Plan) -> list[str]:

@@ -5,6 +5,7 @@ import secrets
 import shlex
 import time
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +14,18 @@ from shakedown import serialization
 from shakedown.job.timing import Timing
 from shakedown.serialization import stored_as
 from shakedown.testname import TestName
+
+DEFAULT_TRIALS = 10
+#: Beside a spec's file: the origins of the tests that its session came across.
+KINDS_FILE = "kinds"
+
+
+class Origin(Enum):
+    SHIPPED = "shipped"
+    #: A site's own subclass of one of Shakedown's classes.
+    SITE = "site"
+    #: A ReFrame test that knows nothing of Shakedown.
+    ORDINARY = "ordinary"
 
 
 def new_run_id() -> str:
@@ -86,6 +99,18 @@ class HeldNodes:
 
 
 @dataclass(frozen=True)
+class OrdinarySpec:
+    """For a session of ordinary ReFrame tests, which take none of our checks' variables."""
+
+    trials: int
+    suites: list[str]
+    codes: list[str]
+    #: Where the sessions of one run keep what they share, such as builds.
+    shared: str
+    together: bool
+
+
+@dataclass(frozen=True)
 class RunSpec:
     run: str = field(default_factory=new_run_id)
     variants: list[Variant] = field(default_factory=lambda: [Variant("", [])])
@@ -106,6 +131,10 @@ class RunSpec:
     loads_all_checks: bool = True
     timing: Timing = field(default_factory=Timing)
     held: HeldNodes | None = None
+    #: Whether each job will be repeated on every node.
+    each_node: bool = False
+    #: Given if the session is of ordinary tests. It is then of nothing else.
+    ordinary: OrdinarySpec | None = None
 
     def jobs_of(self, check: str) -> list[JobSpec]:
         name = TestName.parse(check)

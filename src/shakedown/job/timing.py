@@ -24,9 +24,11 @@ class Pace:
     #: The slowest trial that passed; None if there has been none.
     slowest: float | None = None
     overhead: float = USUAL_OVERHEAD_SECONDS
+    #: Once in a run, before its first job.
+    build: float = 0
 
-    def job_seconds(self, trials: int, variants: int) -> float:
-        return self.overhead + variants * (trials + 1) * self.trial
+    def job_seconds(self, trials: int, variants: int, warms_up: bool) -> float:
+        return self.overhead + variants * (trials + warms_up) * self.trial
 
 
 @dataclass(frozen=True)

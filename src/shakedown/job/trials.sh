@@ -1,8 +1,9 @@
 # Sourced by the job script, which sets time_limit and scratch_limit (seconds), inputs (staged file
 # names) and results (patterns). It may add to the lists of scratch directories, give the launcher
-# that reaches every node, name a hook to call before each trial, and set the limits of timing.py.
+# that reaches every node, name a hook to call before each trial and one for after it, and set
+# the limits of timing.py.
 
-shared_scratch=() local_scratch=() launcher=() hook= mark=$$-$RANDOM$RANDOM
+shared_scratch=() local_scratch=() launcher=() hook= after= mark=$$-$RANDOM$RANDOM
 cpu_clock= hang_factor= slack= slowest= share=
 # By variant: the seconds of its slowest execution that passed, and whether it has hung.
 slowest_of=() has_hung=()
@@ -173,6 +174,7 @@ execute() {
         ending=" $stop $seconds"
         if [ "$stop" = hung ]; then has_hung[variant]=yes; else is_out_of_share=yes; fi
     fi
+    ${after:-:} "$directory" || return 0
     echo "$code $start $end$ending" >"$directory/status"
     return 0
 }

@@ -21,6 +21,7 @@ from shakedown.record import Allocation
 class Forecast:
     def __init__(self, plans: Sequence[Plan], store: Store) -> None:
         self._variants = len(plans[0].variants)
+        self._unwarmed = {plan.key for plan in plans if not plan.warms_up}
         self._paces = {plan.key: plan.pace for plan in plans if plan.pace}
         tests = pd.DataFrame([(plan.system, *plan.key) for plan in plans], columns=TEST_KEY)
         wanted = conform(tests.assign(time=pd.Timestamp.now("UTC")))
@@ -44,8 +45,12 @@ class Forecast:
 
     def seconds(self, jobs: Iterable[JobSpec]) -> float:
         """One after another, less queueing. A job of which nothing is known counts as none."""
-        known = ((self.pace_of(job), job.trials) for job in jobs)
-        return sum(pace.job_seconds(trials, self._variants) for pace, trials in known if pace)
+        return sum(
+            pace.job_seconds(job.trials, self._variants, job.key not in self._unwarmed)
+            + (pace.build if job.first_trial == 1 else 0)
+            for job in jobs
+            if (pace := self.pace_of(job))
+        )
 
     def node_seconds(self, job: JobSpec) -> float:
         return job.nodes * self.seconds([job]) if self.pace_of(job) else math.inf

@@ -88,6 +88,8 @@ class Site:
     facts: dict[str, str] = field(default_factory=dict)
     #: A shell command that is given the result of each run.
     on_finish: str = ""
+    #: Patterns for the names of ordinary tests that cannot run twice in one job.
+    one_trial_per_job: Words = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.setting not in ("", "small", "production"):
