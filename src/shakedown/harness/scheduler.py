@@ -58,8 +58,10 @@ def set_access(job: Any, options: Sequence[str]) -> None:
     job._sched_access = list(options)
 
 
-def access(partition: Any, options: SchedulerOptions) -> list[str]:
-    """The partition's own options, with the user's in place of those that say the same thing."""
+def access(
+    partition: Any, options: SchedulerOptions, own: Sequence[str] | None = None
+) -> list[str]:
+    """A job's `own` options, else the partition's, with the user's in place of their like."""
     given = {key: value for key, value in asdict(options).items() if value}
     if given and family(partition.scheduler) not in _FORMS:
         raise InputError(
@@ -67,7 +69,7 @@ def access(partition: Any, options: SchedulerOptions) -> list[str]:
             f"scheduler {partition.scheduler.registered_name!r}; leave it out, or pass the option "
             "with -- -J"
         )
-    changed = list(partition.access)
+    changed = list(partition.access if own is None else own)
     for key in ("account", "queue", "reservation"):
         if key in given:
             changed = _with(partition.scheduler, changed, key, given[key])

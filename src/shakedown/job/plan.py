@@ -155,7 +155,8 @@ class Plan:
     @property
     def forecast(self) -> float | None:
         """The seconds that this one job should take, once it has started."""
-        return self.pace and self.pace.job_seconds(self.trials, len(self.variants), self.warms_up)
+        pace, variants = self.pace, len(self.variants)
+        return pace.job_seconds(self.trials, variants, self.warms_up) if pace else None
 
     def repeated(self, repetition: Repetition) -> "Plan":
         """With its trials spread over jobs in that way. A trial that has a job is not warmed up."""

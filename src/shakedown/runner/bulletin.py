@@ -31,7 +31,7 @@ def totals(records: Sequence[Allocation]) -> dict[str, Any]:
     failed_trials = sum(len(record.failures) for record in failed)
     return {
         "jobs_done": len(records),
-        "passed": sum(len(record.trials) for record in records) - failed_trials,
+        "passed": sum(record.passed for record in records),
         "failed": failed_trials,
         "failures": list(map(failed_job, failed[:_FEW])),
     }

@@ -42,11 +42,13 @@ class EachNode(Mode):
     def adjust(self, request: RunRequest) -> RunRequest:
         if not {"1", "2"}.issuperset(request.scales):
             raise InputError("--each-node runs on single nodes and on pairs; give --scale 1 or 2")
-        return replace(request, trials=request.trials or _TRIALS)
+        spec = replace(request.spec, each_node=True)
+        return replace(request, spec=spec, trials=request.trials or _TRIALS)
 
     def for_dry_run(self, request: RunRequest) -> RunRequest:
         live = replace(request, spec=replace(request.spec, counts_usable_nodes=True))
-        return request.only(_on_every_node([job for job in survey(live) if job.plan.nodes]))
+        jobs = _on_every_node([job for job in survey(live) if job.plan.nodes])
+        return replace(request.only(jobs), suites=(), codes=())
 
     def execute(self, run: Run) -> View | None:
         usable = _on_every_node(run.runnable)

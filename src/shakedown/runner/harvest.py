@@ -5,13 +5,14 @@ import shlex
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from shakedown.errors import ShakedownError
 from shakedown.failures import Failure, FailureKind, scheduler_kind
 from shakedown.files import write_atomically
 from shakedown.job.collect import collect, first_stop, has_begun
 from shakedown.job.execution import Stop
-from shakedown.job.plan import RECORD_FILE
+from shakedown.job.plan import RECORD_FILE, Plan
 from shakedown.job.queue_state import QueueState
 from shakedown.job.spec import JobSpec
 from shakedown.postprocess.readers.record import tabulate
@@ -63,15 +64,17 @@ class Harvest:
                     self.outcome.skipped.append(job)
             elif file.exists():
                 record = Allocation.from_json(file.read_bytes(), str(file))
-                self._keep(job, record, is_saved=True)
-                self._note_remainder(job, record)
+                # The plan may have grown since it was read.
+                ended = replace(job, plan=Plan.load(job.stage))
+                self._keep(ended, record, is_saved=True)
+                self._note_remainder(ended, record)
             else:
                 self._progress.running(job, QueueState.load(job.stage).waiting)
 
     def _note_remainder(self, job: Job, record: Allocation) -> None:
         plan, state, stopped = job.plan, QueueState.load(job.stage), first_stop(job.stage)
         done = len({trial.number for trial in record.trials})
-        left = replace(job.spec, trials=plan.trials - done, first_trial=plan.first_trial + done)
+        left = replace(job.spec, trials=job.spec.trials - done, first_trial=plan.first_trial + done)
         left = replace(left, nodelist=plan.nodelist)
         if stopped and stopped.stop:
             reason = _STOPS[stopped.stop].format(stopped.limit)
@@ -81,12 +84,34 @@ class Harvest:
             self._progress.say(job, f"{count(left.trials, 'trial')} not run: {state.not_measured}")
             stop = Stop.OUT_OF_SHARE if state.is_put_off else None
             self.remainders.append(Remainder(left, state.not_measured, state.retry, stop))
+        elif plan.later_rounds and left.trials:
+            # A dry run did not get far enough to tell that each trial needs a job.
+            self.remainders.append(Remainder(left, "each trial needs a job", retry=True))
 
     def take_all(self) -> None:
         """Once ReFrame has ended. A job that it did not see through has failed."""
         self.take_finished()
         message = self._session.error_message()
         failed = [case for case in self._session.cases() if case["result"] == "fail"]
+        if self._session.is_ordinary:
+            self._take_ordinary(failed)
+        else:
+            self._take_failed(failed)
+        if message:
+            self.outcome.errors.append(f"ReFrame stopped: {message}; see {self._session.log}")
+
+    def _take_ordinary(self, failed: list[dict[str, Any]]) -> None:
+        """The failure of a fixture is stored as that of the tests that need it."""
+        for job in self.open_jobs():
+            self._keep(job, collect(job.plan, job.stage, None))
+            self.outcome.errors.append(f"{job.name} has no result; see {self._session.log}")
+        self.outcome.remarks += [
+            f"{case['name']}: its clean-up failed: {_one_line(case['fail_reason'])}"
+            for case in failed
+            if case["fail_phase"] == "cleanup"
+        ]
+
+    def _take_failed(self, failed: list[dict[str, Any]]) -> None:
         causes = {Path(case["stagedir"] or ""): case["fail_reason"] for case in failed}
         for job in self.open_jobs():
             # With no verdict from ReFrame it was ReFrame that broke, not the machine.
@@ -98,8 +123,6 @@ class Harvest:
             for case in failed
             if Path(case["stagedir"] or "") not in stored
         ]
-        if message:
-            self.outcome.errors.append(f"ReFrame stopped: {message}; see {self._session.log}")
 
     def cut_short(self, why: str) -> None:
         # Read the trials before cancelling, or the one that we kill would pass for a crash.

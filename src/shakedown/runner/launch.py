@@ -29,6 +29,7 @@ from shakedown.runner.request import RunRequest
 from shakedown.runner.rounds import DEFAULT_ROUNDS
 from shakedown.runner.run import Run
 from shakedown.runner.stability import StabilityRun
+from shakedown.runner.survey import with_default_selection
 from shakedown.terminal import say
 
 #: Called with the run's directory, once the request has been found good.
@@ -136,7 +137,7 @@ def _completed(
         Scale(text)  # Raises if it is not a size.
     repeated = spec.variants[0].label if options.retest else options.like or options.against
     if repeated is None:
-        return request if request.suites or request.codes else replace(request, suites=["quick"])
+        return with_default_selection(request)
     if request.scales:
         raise InputError(f"the sizes are those of {repeated!r}; leave out --scale")
     if options.retest:

@@ -1,6 +1,6 @@
 """What a run has done so far."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from shakedown.job.collect import busy_span
@@ -30,6 +30,8 @@ class Outcome:
     not_measured: list[NotMeasured] = field(default_factory=list)
     #: The trials that tests with some results lack, because they hung or the time ran out.
     cut_short: list[NotMeasured] = field(default_factory=list)
+    #: What could not be done for an ordinary test, or was odd about it.
+    remarks: list[str] = field(default_factory=list)
     #: What kept the run from completing, other than failed trials.
     errors: list[str] = field(default_factory=list)
 
@@ -42,5 +44,6 @@ class Outcome:
         self.allocations.append(record)
         self.seconds[record.id] = ended - began
         self.queued_seconds += max(0, began - (QueueState.load(job.stage).submitted or began))
+        self.remarks += job.plan.warnings if job.plan.is_ordinary else []
         self.pinned_to[record.id] = job.plan.nodelist
-        self.backlog.note_done(record, job.plan.nodelist)
+        self.backlog.note_done(replace(record, nodes=job.spec.nodes), job.plan.nodelist)

@@ -57,8 +57,9 @@ class RunProgress:
             )
 
     def finished(self, job: Job, record: Allocation) -> None:
-        passed = len(record.trials) - len(record.failures)
-        self.say(job, f"{passed} of {len(record.trials)} trials passed")
+        news = f"{record.passed} of {len(record.trials)} trials passed"
+        expected = len(record.trials) - record.passed - len(record.failures)
+        self.say(job, news + (f", and {expected} failed as expected" if expected else ""))
 
     def note(self, text: str) -> None:
         # After a hang-up there is no terminal, but there are still results to store.

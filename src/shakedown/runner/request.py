@@ -10,7 +10,7 @@ from typing import Annotated
 from shakedown.errors import InputError
 from shakedown.files import PACKAGE
 from shakedown.job.plan import Plan
-from shakedown.job.spec import JobSpec, RunSpec
+from shakedown.job.spec import DEFAULT_TRIALS, JobSpec, OrdinarySpec, RunSpec
 from shakedown.postprocess.model.stored import RunKey
 from shakedown.serialization import stored_as
 from shakedown.site.configs import config_files
@@ -24,6 +24,8 @@ class RunRequest:
     configs: Sequence[str] = ()
     #: Files and directories of the site's own checks.
     checks: Sequence[str] = ()
+    #: Whether those are all that is to run, and none that Shakedown ships.
+    is_only_own: bool = False
     suites: Sequence[str] = ()
     codes: Sequence[str] = ()
     scales: Sequence[str] = ()
@@ -61,6 +63,13 @@ class RunRequest:
             sources=sorted({plan.source for plan in plans}),
         )
 
+    def for_ordinary_tests(self, shared: Path) -> "RunRequest":
+        """They have ReFrame to themselves. `shared` is a directory that lasts the whole run."""
+        selection = list(self.suites), list(self.codes)
+        trials = self.trials or DEFAULT_TRIALS
+        ordinary = OrdinarySpec(trials, *selection, str(shared), self.together)
+        return replace(self, spec=replace(self.spec, ordinary=ordinary))
+
     @property
     def selects(self) -> bool:
         """Whether the user chose among the checks."""
@@ -75,22 +84,11 @@ class RunRequest:
         return any(re.match(pattern, option) for option in self.reframe_options)
 
     def options(self, spec_file: Path) -> list[str]:
-        shipped = (PACKAGE / "checks").resolve()
-        needed = [file for file in self.sources if Path(file).resolve().is_relative_to(shipped)]
-        directories = [*(needed if self.sources else [PACKAGE / "checks"]), *self.checks]
-        options = ["-R", *(f"--checkpath={directory}" for directory in directories)]
+        options = ["-R", *(f"--checkpath={path}" for path in (*self._shipped(), *self.checks))]
         configs = config_files(self.system, self.configs, self.passes_on("-C|--config-file"))
         options += [f"--config-file={file}" for file in configs]
         options += [f"--system={self.system}"] if self.system else []
-        options += _any_tag(self.suites) + _any_tag([f"code:{code}" for code in self.codes])
-        options += ["-S", f"shakedown_spec={spec_file}"]
-        options += ["-S", f"trials={self.trials}"] if self.trials else []
-        if self.scales:
-            options += ["-P", "scale=" + ",".join(dict.fromkeys(self.scales))]
-        # Enough copies of each check for all its jobs.
-        classes = Counter(base_name(job.test) for job in self.spec.jobs or [])
-        if (copies := self.copies or max(classes.values(), default=1)) > 1:
-            options += ["-P", "shakedown_job=" + ",".join(map(str, range(copies)))]
+        options += [] if self.spec.ordinary else self._for_our_checks(spec_file)
         # Jobs on different nodes still share the network and the file systems.
         if self.together:
             options += ["--exec-policy=async", "--exec-order=random"]
@@ -100,6 +98,25 @@ class RunRequest:
                 f"--exec-order={'uid' if self.spec.keeps_order else 'name'}",
             ]
         return [*options, *self.reframe_options]
+
+    def _shipped(self) -> Sequence[str | Path]:
+        if self.is_only_own or self.spec.ordinary:
+            return []
+        shipped = (PACKAGE / "checks").resolve()
+        needed = [file for file in self.sources if Path(file).resolve().is_relative_to(shipped)]
+        return needed if self.sources else [PACKAGE / "checks"]
+
+    def _for_our_checks(self, spec_file: Path) -> list[str]:
+        options = _any_tag(self.suites) + _any_tag([f"code:{code}" for code in self.codes])
+        options += ["-S", f"shakedown_spec={spec_file}"]
+        options += ["-S", f"trials={self.trials}"] if self.trials else []
+        if self.scales:
+            options += ["-P", "scale=" + ",".join(dict.fromkeys(self.scales))]
+        # Enough copies of each check for all its jobs.
+        classes = Counter(base_name(job.test) for job in self.spec.jobs or [])
+        if (copies := self.copies or max(classes.values(), default=1)) > 1:
+            options += ["-P", "shakedown_job=" + ",".join(map(str, range(copies)))]
+        return options
 
 
 def _any_tag(tags: Sequence[str]) -> list[str]:

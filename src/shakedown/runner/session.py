@@ -16,9 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from shakedown.job.plan import PLAN_FILE, Plan
+from shakedown.job.plan import PLAN_FILE, RECORD_FILE, Plan
 from shakedown.job.queue_state import QueueState
-from shakedown.job.spec import JobSpec
+from shakedown.job.spec import KINDS_FILE, JobSpec, Origin
 from shakedown.postprocess.model.stored import NotMeasured
 from shakedown.runner.request import RunRequest
 from shakedown.site import job_status
@@ -46,11 +46,10 @@ class Job:
 
     @property
     def spec(self) -> JobSpec:
-        """What would repeat it."""
+        """What would repeat it. A job may come out at another size than was asked for."""
         plan = self.plan
-        return JobSpec(
-            plan.partition, plan.environ, plan.test, plan.nodes, plan.trials, plan.first_trial
-        )
+        nodes, trials = (plan.asked or plan).nodes, plan.trials + sum(plan.later_rounds)
+        return JobSpec(plan.partition, plan.environ, plan.test, nodes, trials, plan.first_trial)
 
     def not_measured(self, left: JobSpec, reason: str) -> NotMeasured:
         plan = self.plan
@@ -77,11 +76,16 @@ class Session:
         self.log = directory / "reframe.out"
         self._report = directory / "reframe-report.json"
         self._jobs: dict[Path, Job] = {}
+        self._settled: set[Path] = set()
+        self.is_ordinary = bool(request.spec.ordinary)
         directory.mkdir(parents=True, exist_ok=True)
         # By path and not with -m, so that nothing in the working directory shadows a module.
-        command = [sys.executable, "-u", str(Path(__file__).with_name("child.py")), action]
-        command += [f"--{kind}={directory}" for kind in ("prefix", "stage", "output")]
-        command += [f"--perflogdir={perflogs}", f"--report-file={self._report}"]
+        command = [sys.executable, "-u", str(Path(__file__).with_name("child.py"))]
+        command += [str(directory / SPEC_FILE), action, f"--report-file={self._report}"]
+        command += [f"--stage={directory}", f"--output={directory}"]
+        # A site's own tests go on writing their perflogs where its dashboards read them.
+        if not self.is_ordinary or action != "--run":
+            command += [f"--prefix={directory}", f"--perflogdir={perflogs}"]
         command += ["--keep-stage-files", "--nocolor", *request.options(directory / SPEC_FILE)]
         spec = replace(request.spec, every_environ=request.passes_on("-p|--prgenv"))
         spec.save(directory / SPEC_FILE)
@@ -118,6 +122,8 @@ class Session:
         self._process.terminate()
         # It takes a second or two for each job, which a deadline cannot wait for.
         only_it_can = any(job.plan.scheduler not in CANCEL_PROGRAMS for job in self.jobs())
+        # Only it knows of the jobs of builds and fixtures.
+        only_it_can = only_it_can or self.is_ordinary
         if not self.finished(_CANCEL_SECONDS if only_it_can else _EXIT_SECONDS):
             self._process.kill()
             self._process.wait()
@@ -137,9 +143,17 @@ class Session:
         """Those that have been planned so far, in that order."""
         # ReFrame stages each test case in system/partition/environ/test.
         for file in sorted(self.directory.glob(f"*/*/*/*/{PLAN_FILE}")):
-            if file not in self._jobs:
+            # An ordinary test's plan grows as the test goes through its stages.
+            if file not in self._jobs or (self.is_ordinary and file not in self._settled):
+                if file.with_name(RECORD_FILE).exists():
+                    self._settled.add(file)
                 self._jobs[file] = Job(Plan.load(file.parent), file.parent)
         return list(self._jobs.values())
+
+    def origins(self) -> set[Origin]:
+        """Of the tests in the files that it loaded, whether or not they were selected."""
+        file = self.directory / KINDS_FILE
+        return set(map(Origin, file.read_text().split())) if file.exists() else set()
 
     def cases(self) -> list[dict[str, Any]]:
         """The test cases of ReFrame's report, which it writes as it ends."""
@@ -151,7 +165,8 @@ class Session:
 
     def messages(self, level: str) -> list[str]:
         text = self.log.read_text(errors="replace")
-        return list(dict.fromkeys(re.findall(rf"^{level}: (.*)", text, re.MULTILINE)))
+        found = re.findall(rf"^{level}: (.*(?:\n  - .*)*)", text, re.MULTILINE)
+        return list(dict.fromkeys(message.replace("\n  - ", " ") for message in found))
 
     def error_message(self) -> str | None:
         """Why ReFrame stopped short, if it did. A failed test is no such reason."""

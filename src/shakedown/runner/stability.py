@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from shakedown.errors import InputError
-from shakedown.failures import category
+from shakedown.failures import FailureKind, category
 from shakedown.postprocess.model.status import Status
 from shakedown.postprocess.views import columns
 from shakedown.postprocess.views.view import Column, Table, View
@@ -44,7 +44,9 @@ class StabilityRun(Mode):
 
         while goes_on():
             earlier = len(outcome.allocations)
-            run.round([job.spec for job in run.runnable] * copies, deadline, share=1)
+            once = [job.spec for job in run.runnable if run.runs_once(job.spec)]
+            mix = [job.spec for job in run.runnable if job.spec not in once]
+            run.round((once if not (rounds and mix) else []) + mix * copies, deadline, share=1)
             rounds += 1
             trials = (trial for job in outcome.allocations[earlier:] for trial in job.trials)
             if goes_on() and all(trial.exit_code is None for trial in trials):
@@ -63,6 +65,7 @@ class StabilityRun(Mode):
 
 def _view(run: Run, seconds: float, rounds: int, usable_nodes: int) -> View:
     trials = [trial for record in run.outcome.allocations for trial in record.trials]
+    trials = [trial for trial in trials if trial.failure_kind is not FailureKind.EXPECTED]
     causes = Counter(category(t.failure_kind, t.exit_code, t.failure) for t in trials if t.failure)
     load = 100 * 3600 * run.outcome.node_hours / (usable_nodes * seconds) if usable_nodes else None
     pass_rate = 100 * (1 - causes.total() / len(trials)) if trials else None

@@ -51,7 +51,7 @@ def _describe(run: Sighting) -> dict[str, Any]:
         with suppress(OSError, ValueError):
             plan, queue = Plan.load(stage), QueueState.load(stage)
             record = collect(plan, stage, None)
-            passed += len(record.trials) - len(record.failures)
+            passed += record.passed
             failed += len(record.failures)
             failures += [asdict(failed_job(record))] if record.failures else []
             left = left and max(

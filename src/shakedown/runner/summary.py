@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import partial
+from statistics import median
 from typing import Any
 
 from shakedown.nodelists import fold
@@ -11,7 +12,7 @@ from shakedown.postprocess.model.status import Status
 from shakedown.postprocess.model.stored import NotMeasured
 from shakedown.postprocess.views import columns
 from shakedown.postprocess.views.view import Block, Column, Paragraph, Table, View
-from shakedown.record import Allocation
+from shakedown.record import Allocation, Trial
 from shakedown.runner import fingerprint_summary
 from shakedown.runner.outcome import Outcome
 from shakedown.runner.plan_summary import describe_job, skip_reasons
@@ -23,11 +24,17 @@ _FEW_FIGURES = 3
 
 def of_run(outcome: Outcome, addition: View | None = None) -> View:
     """`addition` is what the run's mode has to say."""
-    trials = sum(len(record.trials) for record in outcome.allocations)
+    passed = sum(record.passed for record in outcome.allocations)
     failed = sum(len(record.failures) for record in outcome.allocations)
+    entries = (entry for record in _merged(outcome.allocations) for entry in _by_label(record))
+    missed = sum(len(entry["outside_reference"]) for entry in entries)
     status = Status.UNSETTLED if outcome.not_measured else Status.CLEAR
-    status = Status.ACTION_NEEDED if failed or outcome.unmet else status
-    headline = f"Run {outcome.run}: {count(trials - failed, 'trial')} passed and {failed:,} failed."
+    status = Status.ACTION_NEEDED if failed or outcome.unmet or missed else status
+    headline = f"Run {outcome.run}: {count(passed, 'trial')} passed and {failed:,} failed."
+    if expected := sum(len(record.trials) for record in outcome.allocations) - passed - failed:
+        headline += f" {expected:,} failed as expected."
+    if missed:
+        headline += f" {count(missed, 'metric')} outside the tests' own references."
     if outcome.not_measured:
         headline += f" {count(len(outcome.not_measured), 'job')} not measured."
     return View(
@@ -50,6 +57,7 @@ def _document(outcome: Outcome) -> dict[str, Any]:
         "cut_short": list(map(asdict, outcome.cut_short)),
         "queued_s": outcome.queued_seconds,
         "not_repeated": outcome.unmet,
+        "remarks": list(dict.fromkeys(outcome.remarks)),
         **fingerprint_summary.document(outcome.allocations),
     }
 
@@ -78,24 +86,40 @@ def _by_label(record: Allocation) -> list[dict[str, Any]]:
     entries = []
     for label in dict.fromkeys(trial.label for trial in record.trials):
         trials = [trial for trial in record.trials if trial.label == label]
-        failures = Counter(trial.failure for trial in trials if trial.failure)
+        failures = Counter(trial.failure for trial in record.failures if trial.label == label)
+        passed = sum(not trial.failure for trial in trials)
         names = ("system", "partition", "environ", "code", "test", "nodes", "nodelist")
         medians = [
-            {"name": median.name, "value": median.value, "unit": median.unit}
-            for median in record.medians(label)
+            {"name": figure.name, "value": figure.value, "unit": figure.unit}
+            for figure in record.medians(label)
         ]
         entries.append(
             {
                 **{name: getattr(record, name) for name in names},
                 "label": label,
-                "passed": len(trials) - failures.total(),
+                "passed": passed,
                 "failed": failures.total(),
+                "failed_as_expected": len(trials) - passed - failures.total(),
+                "outside_reference": _outside_reference(trials),
                 "causes": [cause for cause, _ in failures.most_common()],
                 "disturbances": [trial.note for trial in trials if trial.note],
                 "medians": medians,
             }
         )
     return entries
+
+
+def _outside_reference(trials: list[Trial]) -> list[dict[str, Any]]:
+    """The metrics whose median misses the test's own reference. One odd trial is no alarm."""
+    by_name = defaultdict(list)
+    for figure in (figure for trial in trials for figure in trial.figures if figure.bounds):
+        by_name[figure.name].append(figure)
+    medians = (replace(own[0], value=median(f.value for f in own)) for own in by_name.values())
+    return [
+        {"name": figure.name, "value": figure.value, "unit": figure.unit, **asdict(figure.bounds)}
+        for figure in medians
+        if figure.bounds and figure.is_out_of_bounds
+    ]
 
 
 def _merged(allocations: list[Allocation]) -> list[Allocation]:
@@ -119,11 +143,17 @@ def _blocks(outcome: Outcome, addition: View | None, show_all: bool) -> Iterator
     for entry in entries:
         where = f"{entry['partition']}+{entry['environ']}" if several_places else None
         passed = f"{entry['passed']}/{entry['passed'] + entry['failed']}"
+        passed = "xfail" if passed == "0/0" else passed
         rows.append(
             [entry["test"], where, entry["nodes"], entry["label"], passed, entry["medians"]]
         )
         which = f"{entry['test']} ({count(entry['nodes'], 'node')}, {entry['label']})"
         failures += [f"Failed: {which}: {cause}" for cause in entry["causes"][:1]]
+        failures += [
+            f"Outside its reference: {which}: {_medians([metric])}, against "
+            f"{four_digits(metric['reference'])}"
+            for metric in entry["outside_reference"]
+        ]
         if notes := entry["disturbances"]:
             disturbances.append(f"Disturbed: {count(len(notes), 'trial')} of {which}: {notes[0]}")
     if rows:
@@ -139,6 +169,8 @@ def _blocks(outcome: Outcome, addition: View | None, show_all: bool) -> Iterator
     if outcome.cut_short:
         yield _by_reason("Fewer trials than planned", outcome.cut_short)
     yield from skip_reasons("Skipped", [] if outcome.unmet else outcome.skipped)
+    if outcome.remarks:
+        yield Paragraph([f"Note: {text}" for text in dict.fromkeys(outcome.remarks)])
     yield from fingerprint_summary.blocks(outcome.allocations)
     paths = [f"Store: {outcome.store}", f"Job scripts and output: {outcome.directory}"]
     yield Paragraph(paths, verbatim=True)

@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from shakedown.errors import InputError
-from shakedown.job.spec import RunSpec
+from shakedown.job.spec import Origin, RunSpec
+from shakedown.runner import ordinary
 from shakedown.runner.request import RunRequest
 from shakedown.runner.session import SCRIPT_FILE, Job, Session
 from shakedown.site.configs import valid_name
@@ -18,6 +19,8 @@ log = logging.getLogger(__name__)
 
 # ReFrame only warns of these, and then passes without the check.
 _NOT_LOADED = re.compile(r"skipping (test|incompatible)|check path .* does not exist|not copyable")
+#: In a site's own suite, one test that cannot be made need not stop the others.
+_ONE_TEST = re.compile(r"skipping (test (?!file)|incompatible)|not copyable")
 _EXPECTED = re.compile(r"redefinition of (system|partition) 'generic")
 _BAD_NAME = re.compile(r"'([^']*)' does not match '\^\[a-zA-Z_\]")
 _NO_LOG_DIRECTORY = re.compile(r"load configuration: .* No such file or directory: '(.*\.log)'")
@@ -63,15 +66,37 @@ def require_any(jobs: list[Job], possible: list[Job]) -> None:
         raise InputError(f"none of the selected checks can run:{reasons}")
 
 
+def with_default_selection(request: RunRequest) -> RunRequest:
+    """A site's ReFrame suite if that is given, and else the quick suite."""
+    if request.suites or request.codes:
+        return request
+    if request.checks:
+        own = replace(request, is_only_own=True)
+        with tempfile.TemporaryDirectory(prefix="shakedown-") as scratch:
+            if Origin.ORDINARY in _ended(own, Path(scratch), Path(scratch), "--list").origins():
+                return replace(request, is_only_own=True)
+    return replace(request, suites=["quick"])
+
+
+def _ended(request: RunRequest, directory: Path, scratch: Path, action: str) -> Session:
+    session = Session(request, directory, scratch / "logs", action)
+    try:
+        session.finished(None)
+    finally:
+        session.cancel()
+    return session
+
+
 def _dry_run(request: RunRequest, scripts: Path | None) -> list[Job]:
-    with tempfile.TemporaryDirectory(prefix="shakedown-") as scratch:
-        session = Session(request, scripts or Path(scratch), Path(scratch, "logs"), "--dry-run")
-        try:
-            session.finished(None)
-        finally:
-            session.cancel()
-        _check(session)
-        jobs = map(_with_directives, session.jobs()) if request.single_job else session.jobs()
+    with tempfile.TemporaryDirectory(prefix="shakedown-") as name:
+        scratch, directory = Path(name), scripts or Path(name)
+        sessions = [_ended(request, directory, scratch, "--dry-run")]
+        if Origin.ORDINARY in sessions[0].origins():
+            theirs = request.for_ordinary_tests(scratch / "shared")
+            sessions.append(_ended(theirs, directory / "part-2", scratch, "--dry-run"))
+        _check(sessions)
+        jobs = ordinary.joined(request, [job for session in sessions for job in session.jobs()])
+        jobs = list(map(_with_directives, jobs)) if request.single_job else jobs
         return sorted(jobs, key=lambda job: (job.plan.check, job.plan.nodes, job.name))
 
 
@@ -81,24 +106,29 @@ def _with_directives(job: Job) -> Job:
     return replace(job, directives=[line for line in lines if re.match("#[A-Z]", line)])
 
 
-def _check(session: Session) -> None:
-    warnings = [text for text in session.messages("WARNING") if not _EXPECTED.match(text)]
-    if broken := [text for text in warnings if _NOT_LOADED.search(text)]:
-        raise InputError(f"a check failed to load; fix it or move it away: {broken[0]}")
-    if message := session.error_message():
-        raise InputError(_explained(message))
-    _require_known_variables(warnings, {base_name(case["name"]) for case in session.cases()})
-    planned = {job.stage for job in session.jobs()}
-    for case in session.cases():
+def _check(sessions: list[Session]) -> None:
+    warnings = [text for session in sessions for text in _warnings(session)]
+    cases = [case for session in sessions for case in session.cases()]
+    _require_known_variables(warnings, {base_name(case["name"]) for case in cases})
+    for case in sessions[0].cases():
         if case["result"] == "fail":
             reason = re.sub(r"^.*?input error: ", "", case["fail_reason"]).partition("\n")[0]
             raise InputError(f"{case['name']} cannot be set up: {reason}")
-        if case["result"] != "skip" and Path(case.get("stagedir") or "") not in planned:
-            warnings.append(f"{case['name']} is not a Shakedown check; its results are not stored")
-    warnings += [text for job in session.jobs() for text in job.plan.warnings]
-    for text in dict.fromkeys(warnings):
+    jobs = [job for session in sessions for job in session.jobs()]
+    for text in dict.fromkeys([*warnings, *(text for job in jobs for text in job.plan.warnings)]):
         if not _NOT_SET.match(text):
             log.warning("%s", text)
+
+
+def _warnings(session: Session) -> list[str]:
+    """Raises for those that are not to be passed over."""
+    warnings = [text for text in session.messages("WARNING") if not _EXPECTED.match(text)]
+    for text in filter(_NOT_LOADED.search, warnings):
+        if not (session.is_ordinary and _ONE_TEST.search(text)):
+            raise InputError(f"a check failed to load; fix it or move it away: {text}")
+    if message := session.error_message():
+        raise InputError(_explained(message))
+    return warnings
 
 
 def _require_known_variables(warnings: list[str], classes: set[str]) -> None:

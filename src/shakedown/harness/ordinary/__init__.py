@@ -1,0 +1,1 @@
+"""Giving trials to ReFrame tests that know nothing of Shakedown (docs/own-suite.md)."""

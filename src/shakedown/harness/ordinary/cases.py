@@ -1,0 +1,154 @@
+"""Which of ReFrame's test cases run in a session, how often, and in what order."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import reframe as rfm
+from reframe.core import runtime
+from reframe.frontend.executors import TestCase, generate_testcases
+
+from shakedown.failures import Failure, FailureKind
+from shakedown.job.spec import JobSpec, OrdinarySpec, RunSpec
+from shakedown.testname import from_reframe
+
+
+@dataclass(frozen=True)
+class Role:
+    #: If not, it runs once as it is, for the sake of those that depend on it.
+    is_measured: bool = False
+    job: JobSpec | None = None
+    #: It stops after its build, which then serves the test's jobs.
+    only_builds: bool = False
+
+
+class Case(TestCase):
+    def __init__(self, original: Any, role: Role) -> None:
+        super().__init__(original.check, original.partition, original.environ)
+        self.role, self.is_elsewhere = role, isinstance(original, _Elsewhere)
+        #: Once it has ended without passing.
+        self.failure: Failure | None = None
+        self.skip_reason = ""
+        #: Whether the scheduler would not take its job, or that of a case that it depends on.
+        self.is_refused = False
+        #: The file that tells most about its failure.
+        self.output: Path | None = None
+        #: The seconds of its build and of a run as it is, until a measured job accounts for them.
+        self.unclaimed_seconds = 0.0
+
+    @property
+    def name(self) -> str:
+        return name_of(self)
+
+    def lineage(self) -> Iterator["Case"]:
+        """Itself and all that it depends on."""
+        yield self
+        for dependency in self.deps:
+            yield from dependency.lineage()
+
+    def end_for_dependency(self) -> None:
+        """ReFrame skips it, but a test whose fixture no longer builds is broken."""
+        ended = [case for case in self.deps if case.skip_reason]
+        failed = [c for c in ended if c.failure and c.failure.kind is not FailureKind.EXPECTED]
+        for case in (failed or ended)[:1]:
+            other = f"its {'fixture' if case.check.is_fixture() else 'dependency'} {case.name}"
+            self.skip_reason = f"{other} did not pass: {case.skip_reason}"
+            self.is_refused, self.output = case.is_refused, case.output
+            if failed:
+                self.failure = Failure(FailureKind.OTHER, f"{other} failed: {case.failure.cause}")
+
+
+class _Elsewhere(TestCase):
+    """Stands for a test that is not valid here, so that it is selected and then named."""
+
+
+def name_of(case: Any) -> str:
+    """As it is read from a perflog."""
+    return from_reframe(case.check.display_name)
+
+
+def is_compile_only(check: Any) -> bool:
+    return isinstance(check, rfm.CompileOnlyRegressionTest)
+
+
+def generate(checks: Sequence[Any]) -> list[Any]:
+    cases = list(generate_testcases(checks))
+    valid = {case.check.unique_name for case in cases}
+    partition = runtime.runtime().system.partitions[0]
+    return cases + [
+        _Elsewhere(check, partition, environ)
+        for check in checks
+        if check.unique_name not in valid and not check.is_fixture()
+        for environ in partition.environs[:1]
+    ]
+
+
+def schedule(selected: Sequence[Any], spec: RunSpec) -> list[Case]:
+    """From what ReFrame would run, a case for each job, after those that it depends on."""
+    assert spec.ordinary
+    roles = _planned(selected, spec.ordinary) if spec.jobs is None else _asked(selected, spec)
+    scheduled: list[Case] = []
+    last_copy: dict[Any, Case] = {}
+
+    def add(original: Any) -> Case:
+        if original not in last_copy:
+            dependencies = list(map(add, original.deps))
+            for role in roles.get(original, [Role()]):
+                scheduled.append(case := Case(original, role))
+                case.deps.extend(dependencies)
+                for dependency in dependencies:
+                    dependency.in_degree += 1
+            last_copy[original] = scheduled[-1]
+        return last_copy[original]
+
+    for original in roles:
+        add(original)
+    return scheduled
+
+
+def _planned(selected: Sequence[Any], ordinary: OrdinarySpec) -> dict[Any, list[Role]]:
+    chosen = {case for test in _chosen(selected, ordinary) for case in _with_dependencies(test)}
+    return {
+        case: [Role(is_measured=True)]
+        for case in selected
+        if case in chosen and (not case.check.is_fixture() or case.check.is_performance_check())
+    }
+
+
+def _with_dependencies(case: Any) -> Iterator[Any]:
+    yield case
+    for dependency in case.deps:
+        yield from _with_dependencies(dependency)
+
+
+def _chosen(selected: Sequence[Any], ordinary: OrdinarySpec, is_strict: bool = False) -> list[Any]:
+    """A suite is a tag, and a code is a class. Unless strict, they need not be of these tests."""
+    tests = [case for case in selected if not case.check.is_fixture()]
+    criteria: list[tuple[list[str], Callable[[Any], Any]]] = [
+        (ordinary.suites, lambda check: check.tags),
+        (ordinary.codes, lambda check: [type(check).__name__]),
+    ]
+    for words, words_of in criteria:
+        matching = [case for case in tests if set(words) & set(words_of(case.check))]
+        tests = matching if matching or (words and is_strict) else tests
+    return tests
+
+
+def _asked(selected: Sequence[Any], spec: RunSpec) -> dict[Any, list[Role]]:
+    assert spec.ordinary
+    tests = _chosen(selected, spec.ordinary, is_strict=True)
+    chosen = {case for test in tests for case in _with_dependencies(test)}
+    by_key = {(c.partition.name, c.environ.name, name_of(c)): c for c in selected if c in chosen}
+    roles = defaultdict(list)
+    for job in spec.jobs or []:
+        if case := by_key.get((job.partition, job.environ, job.test)):
+            roles[case].append(Role(is_measured=True, job=job))
+    for case, of_case in roles.items():
+        # A build may point into its own stage, which a trial at the same time would empty.
+        builds = not isinstance(case.check, rfm.RunOnlyRegressionTest)
+        if spec.ordinary.together and builds and not is_compile_only(case.check):
+            of_case.insert(0, Role(only_builds=True))
+    order = roles if spec.keeps_order else filter(roles.__contains__, selected)
+    return {case: roles[case] for case in order}

@@ -1,0 +1,55 @@
+"""Every place where Shakedown replaces a part of ReFrame's front end.
+
+A session is either of Shakedown's checks or of ordinary tests, so that neither kind sees the
+variables and parameters that are meant for the other. No test's class is changed.
+"""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from reframe.core import decorators
+from reframe.frontend import cli
+from reframe.frontend.executors import RegressionTask, Runner, policies
+
+from shakedown.files import PACKAGE
+from shakedown.harness.check import Check
+from shakedown.harness.ordinary import cases
+from shakedown.harness.ordinary.task import OrdinaryTask
+from shakedown.job.spec import KINDS_FILE, Origin, RunSpec
+
+
+def install(spec_file: Path, is_dry_run: bool) -> None:
+    spec = RunSpec.load(spec_file)
+    _load_only_one_kind(spec, spec_file.with_name(KINDS_FILE))
+    if is_dry_run:
+        # It would log a pass for each test, also to a site's log servers.
+        RegressionTask.log_result = lambda _: None
+    if not spec.ordinary:
+        return
+
+    class OrdinaryRunner(Runner):
+        def runall(self, testcases: list[Any], restored_cases: Any = None) -> None:
+            super().runall(cases.schedule(testcases, spec), restored_cases)
+
+    cli.Runner, cli.generate_testcases = OrdinaryRunner, cases.generate
+    policies.RegressionTask = partial(OrdinaryTask, spec=spec, directory=spec_file.parent)
+
+
+def _load_only_one_kind(spec: RunSpec, kinds_file: Path) -> None:
+    is_valid, seen = decorators._validate_test, set[Origin]()
+
+    def is_wanted(cls: Any) -> bool:
+        if (origin := _origin(cls)) not in seen:
+            seen.add(origin)
+            kinds_file.write_text(" ".join(kind.value for kind in seen))
+        return (origin is Origin.ORDINARY) == bool(spec.ordinary) and bool(is_valid(cls))
+
+    decorators._validate_test = is_wanted
+
+
+def _origin(cls: Any) -> Origin:
+    if not issubclass(cls, Check):
+        return Origin.ORDINARY
+    is_shipped = Path(cls._rfm_prefix).resolve().is_relative_to((PACKAGE / "checks").resolve())
+    return Origin.SHIPPED if is_shipped else Origin.SITE
