@@ -24,13 +24,14 @@ execute_script() {
     local directory=$1
     shift
     [ -z "$has_no_stage" ] || exit 1
-    # The test is to see its own stage as the place from which its job was submitted.
-    execute "$directory" sh -c '
+    # The test is to see its own stage as the place from which its job was submitted. A plain sh
+    # would drop exported functions, such as `module`.
+    execute "$directory" bash -c '
         cd ../../../stage && exec >"$1" 2>"$2" || exit
         shift 2
         [ -z "$SLURM_SUBMIT_DIR" ] || SLURM_SUBMIT_DIR=$PWD
         [ -z "$PBS_O_WORKDIR" ] || PBS_O_WORKDIR=$PWD
-        exec "$@"' sh "$stdout" "$stderr" "$@"
+        exec "$@"' bash "$stdout" "$stderr" "$@"
 }
 
 has_no_stage=

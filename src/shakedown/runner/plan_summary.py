@@ -1,6 +1,6 @@
 """What a dry run would do, and why any job would not run."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,12 +65,12 @@ def of_dry_run(jobs: list[Job], directory: Path, outlook: Outlook) -> View:
             plan.check,
             f"{plan.partition}+{plan.environ}" if several_places else None,
             plan.nodes,
-            plan.ranks,
-            plan.threads,
+            plan.ranks or None,
+            plan.threads or None,
             plan.rounds,
             plan.whole_forecast,
             plan.pace and plan.pace.source,
-            plan.wall_time,
+            plan.wall_time or None,
             plan.data_bytes or None,
         ]
         for plan in plans
@@ -86,6 +86,7 @@ def of_dry_run(jobs: list[Job], directory: Path, outlook: Outlook) -> View:
     blocks: list[Block] = [
         Paragraph(list(_forecast(outlook))),
         Table("", headings, rows),
+        *_unplanned([plan.check for plan in plans if not plan.ranks]),
         *skip_reasons("No job", [job for job in jobs if not job.plan.nodes]),
         *skip_reasons("Not ready", [job for job in jobs if job.plan.nodes]),
         Paragraph([f"Job scripts: {directory}"], verbatim=True),
@@ -105,6 +106,12 @@ def of_dry_run(jobs: list[Job], directory: Path, outlook: Outlook) -> View:
         lambda _: blocks,
         lambda: document,
     )
+
+
+def _unplanned(names: list[str]) -> Iterator[Paragraph]:
+    if names:
+        why = "Their jobs are known only in a real run, once what they need is there"
+        yield Paragraph([f"{why}: {', '.join(dict.fromkeys(names))}."])
 
 
 def _forecast(outlook: Outlook) -> Iterator[str]:
@@ -134,8 +141,17 @@ def skip_reasons(heading: str, jobs: list[Job]) -> Iterator[Paragraph]:
             by_reason[job.plan.skip_reason].append(job.plan)
     lines = []
     for reason, plans in by_reason.items():
-        names = some(dict.fromkeys(base_name(plan.check) for plan in plans), limit=6)
-        sizes = some(dict.fromkeys(plan.scale for plan in plans))
-        lines.append(f"{heading}: {names} at size {sizes}: {reason}")
+        checks = {plan.check for plan in plans}
+        cases = Counter(base_name(plan.check) for plan in plans if plan.is_ordinary)
+        # A test's other cases may well run.
+        theirs = (
+            name if name in checks else f"{count(n, 'case')} of {name}" for name, n in cases.items()
+        )
+        if ours := [plan for plan in plans if not plan.is_ordinary]:
+            names = some(dict.fromkeys(base_name(plan.check) for plan in ours), limit=6)
+            sizes = some(dict.fromkeys(plan.scale for plan in ours))
+            lines.append(f"{heading}: {names} at size {sizes}: {reason}")
+        if cases:
+            lines.append(f"{heading}: {', '.join(theirs)}: {reason}")
     if lines:
         yield Paragraph(lines, status=Status.UNSETTLED)

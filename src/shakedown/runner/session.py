@@ -176,6 +176,7 @@ class Session:
         if self._process.returncode == 0 or self.cases():
             return None
         lines = self.log.read_text(errors="replace").strip().splitlines()
+        lines = [re.sub(r"\x1b\[\d*m", "", line) for line in lines if "TRACEBACK=1" not in line]
         return f"exit status {self._process.returncode}" + (f": {lines[-1]}" if lines else "")
 
 

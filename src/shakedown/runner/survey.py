@@ -146,7 +146,8 @@ def _explained(message: str) -> str:
             f"ReFrame 4.10.1 and later refuse the name {refused[1]!r} in the configuration. Names "
             "of systems, partitions, environments, features and extras must begin with a letter or "
             "'_', and hold only letters, digits, '_' and '-'. Rename it and any like it, as in "
-            f"{valid_name(refused[1])!r}. A site's own features can also be left out"
+            f"{valid_name(refused[1])!r}. A site's own features can also be left out. "
+            "To keep the name, install reframe-hpc==4.10.0"
         )
     if log_file := _NO_LOG_DIRECTORY.search(message):
         return f"the configuration needs the directory {Path(log_file[1]).parent}; create it"

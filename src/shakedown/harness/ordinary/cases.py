@@ -33,6 +33,8 @@ class Case(TestCase):
         self.skip_reason = ""
         #: Whether the scheduler would not take its job, or that of a case that it depends on.
         self.is_refused = False
+        #: The first case of its lineage that did not pass, if that is why it did not run.
+        self._blocker: Case | None = None
         #: The file that tells most about its failure.
         self.output: Path | None = None
         #: The seconds of its build and of a run as it is, until a measured job accounts for them.
@@ -53,11 +55,14 @@ class Case(TestCase):
         ended = [case for case in self.deps if case.skip_reason]
         failed = [c for c in ended if c.failure and c.failure.kind is not FailureKind.EXPECTED]
         for case in (failed or ended)[:1]:
-            other = f"its {'fixture' if case.check.is_fixture() else 'dependency'} {case.name}"
-            self.skip_reason = f"{other} did not pass: {case.skip_reason}"
-            self.is_refused, self.output = case.is_refused, case.output
+            self._blocker = blocker = case._blocker or case
+            other = (
+                f"its {'fixture' if blocker.check.is_fixture() else 'dependency'} {blocker.name}"
+            )
+            self.skip_reason = f"{other} did not pass: {blocker.skip_reason}"
+            self.is_refused, self.output = blocker.is_refused, blocker.output
             if failed:
-                self.failure = Failure(FailureKind.OTHER, f"{other} failed: {case.failure.cause}")
+                self.failure = Failure(FailureKind.OTHER, f"{other} failed: {blocker.skip_reason}")
 
 
 class _Elsewhere(TestCase):

@@ -61,7 +61,10 @@ def outline(case: Case, spec: RunSpec) -> Plan:
         is_ordinary=True,
         warms_up=False,
     )
-    return plan.repeated(Repetition.NONE) if is_compile_only(check) else plan
+    if not is_compile_only(check):
+        return plan
+    built = replace(plan, ranks=1, threads=1, pace=spec.timing.pace_of(plan.key))
+    return built.repeated(Repetition.NONE)
 
 
 def is_batch(case: Case) -> bool:
@@ -97,7 +100,7 @@ def with_job(plan: Plan, case: Case, spec: RunSpec, target: Target) -> tuple[Pla
         threads=job.num_cpus_per_task or 1,
         local=check.is_local(),
         scheduler=scheduler.family(job.scheduler),
-        warms_up=bool(check.is_performance_check()),
+        warms_up=_may_have_metrics(check),
     )
     if plan.asked and plan.asked.nodes != nodes:
         plan = remarked(plan, f"it asks for {count(nodes, 'node')}, and not {plan.asked.nodes:,}")
@@ -110,6 +113,11 @@ def with_job(plan: Plan, case: Case, spec: RunSpec, target: Target) -> tuple[Pla
     if kind or _is_listed(case.name, target.site):
         plan = plan.repeated(Repetition.BY_JOB)
     return planning.with_times(_with_time_limit(plan, job), None, spec.timing), hosts
+
+
+def _may_have_metrics(check: Any) -> bool:
+    """Many tests define theirs in a hook, once they have run."""
+    return bool(check.is_performance_check() or check.pipeline_hooks().get("pre_performance"))
 
 
 def remarked(plan: Plan, *remarks: str) -> Plan:

@@ -81,9 +81,8 @@ class Recorder:
         builds = not isinstance(case.check, rfm.RunOnlyRegressionTest)
         if case.deps or (builds and stage not in ("startup", "setup")):
             # Its hooks may have looked for what only a real run makes.
-            why = case.failure.cause if case.failure else case.skip_reason
-            self.planned(remarked(self.plan, f"a dry run cannot plan its job ({why})"))
-        elif case.failure:
+            return
+        if case.failure:
             self.planned(remarked(self.plan, f"it fails in a dry run: {case.failure.cause}"))
         else:
             self.skipped(case.skip_reason)

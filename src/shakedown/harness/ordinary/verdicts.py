@@ -37,7 +37,7 @@ def failure_of(task: Any) -> Failure:
     if task.failed_stage == "compile_wait" and (output := output_of(task)):
         text = parsers.read_output([output])
         command = _BUILD_TRAP.search(text)
-        cause += f": {command[1]}" if command else f": {first_error(text)}"
+        cause = f"{command[1]} failed" if command else first_error(text) or cause
     kind = FailureKind.WRONG_ANSWER if isinstance(error, SanityError) else FailureKind.OTHER
     return Failure(kind, f"{stage} stage: {one_line(cause)}")
 
