@@ -67,6 +67,17 @@ def test_whether_the_slow_jobs_share_a_node(command, placed, pattern, nodelist):
     assert found["text"] in command("explain", "before", "after").words
 
 
+def test_a_pass_with_no_metric_clears_its_node(command):
+    def unmeasured(label, day, nodelist):
+        job = allocation(label, [1, 1, 1], day=day, nodelist=nodelist)
+        return replace(job, trials=[replace(trial, figures=[]) for trial in job.trials])
+
+    stored(unmeasured("before", 0, "n1"))
+    stored(unmeasured("after", 1, "n1"), allocation("after", CRASH, day=1, nodelist="n2"))
+    found = explained(command, "before", "after")["placement"]
+    assert (found["pattern"], found["nodelist"]) == ("shared", "n2")
+
+
 def test_failed_trials_come_before_a_row_that_is_only_undecided(command):
     for test in ("Flaky", "Noisy"):
         steady("before", 0, test=test)

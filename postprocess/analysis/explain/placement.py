@@ -96,6 +96,8 @@ def _jobs(trials: Sequence[TrialEvidence], better: str) -> list[_Job]:
     sign, jobs = {"lower": 1, "higher": -1}.get(better, 0), []
     for own in by_job.values():
         costs = [sign * math.log(t.value) for t in own if t.value is not None and t.value > 0]
+        # A test with no metric is never slow, but its passes still clear their nodes.
+        costs += [0.0 for trial in own if trial.value is None and not trial.has_failed]
         has_failure = any(trial.has_failed for trial in own)
         if costs or has_failure:
             jobs.append(_Job(frozenset(expand(own[0].nodelist)), costs, has_failure))
