@@ -1,5 +1,6 @@
 """A site's own code as a check (docs/own-code.md). The names in `__all__` are public."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from typing import ClassVar
@@ -19,14 +20,35 @@ class SiteCheck(Check):
     command: ClassVar[str]
     #: The sanity check: a regular expression that only the output of a correct run matches.
     right: ClassVar[str]
-    #: The figures of merit by name; with none, the wall time of the launch.
-    metrics: ClassVar[Mapping[str, Metric]] = {}
+    #: Whether each rank must print a match for `right`.
+    every_rank: ClassVar[bool] = False
+    #: The figures of merit by name; if empty, the wall time of the launch. None is pass or fail.
+    metrics: ClassVar[Mapping[str, Metric] | None] = {}
 
     def _experiment(self) -> Experiment:
-        for name in ("code", "command", "right"):
-            if not getattr(self, name, ""):
-                raise ValueError(f"{type(self).__name__} needs `{name}`")
+        _validate(self)
         return _SiteCommand(self)
+
+
+def _validate(check: SiteCheck) -> None:
+    name, metrics = type(check).__name__, check.metrics
+    for attribute in ("code", "command", "right"):
+        if not getattr(check, attribute, ""):
+            raise ValueError(f"{name} needs `{attribute}`")
+    try:
+        re.compile(check.right)
+    except (re.error, TypeError) as error:
+        raise ValueError(f"{name}: `right` is not a regular expression: {error}") from error
+    if not isinstance(check.every_rank, bool):
+        raise ValueError(f"{name}: `every_rank` is {check.every_rank!r}; write True or False")
+    is_by_name = isinstance(metrics, Mapping) and all(
+        isinstance(key, str) and isinstance(metric, Metric) for key, metric in metrics.items()
+    )
+    if not (is_by_name or metrics is None):
+        raise ValueError(
+            f"{name}: `metrics` is {metrics!r}; write a dictionary with a Metric for each name, "
+            "or None for a check that only passes or fails"
+        )
 
 
 class _SiteCommand(Experiment):
@@ -35,9 +57,13 @@ class _SiteCommand(Experiment):
     def __init__(self, check: SiteCheck) -> None:
         self._check = check
         executable, *self._words = shlex.split(check.command)
-        self.software = Program([executable])
-        self.figures = () if check.metrics else ("elapsed",)
-        self.patterns = Patterns(check.right, dict(check.metrics))
+        self.software = Program(
+            [executable],
+            is_found_in_job=not check.is_local(),
+            has_staged_files=bool(check.sourcesdir),
+        )
+        self.figures = () if check.metrics or check.metrics is None else ("elapsed",)
+        self.patterns = Patterns(check.right, dict(check.metrics or {}), check.every_rank)
 
     @property
     def context(self) -> Context:

@@ -77,6 +77,11 @@ def test_a_source_is_built_once_and_its_answer_is_checked(command):
         ('"lower"', '"less"', "'higher' or 'lower'"),
         ("(\\S+)", "x", "one group"),
         (", right", ", r", "`right`"),
+        ('"answer 42"', '"answer ("', "`right` is not a regular expression"),
+        ('"answer 42"', '""; every_rank = True', "needs `right`"),
+        ('"answer 42"', '"answer 42"; every_rank = "no"', "write True or False"),
+        ("metrics = ", "metrics = False # ", "`metrics` is False"),
+        ("metrics = ", "metrics = {'time': 'took (.*)'} # ", "a Metric for each name"),
     ],
 )
 def test_a_mistake_in_a_check_is_named(command, old, new, message):

@@ -16,6 +16,8 @@ from shakedown.job.timing import HANG_FACTOR
 
 #: Making or removing a trial's directories may take as long as the trial, and at least this.
 _MIN_SCRATCH_SECONDS = 60
+#: Stands, in an argument, for the path at which the job found the executable.
+_FOUND = "\0executable\0"
 
 
 def scratch(index: int = 0) -> str:
@@ -48,12 +50,24 @@ def job_commands(
     layout = Layout(plan.nodes, plan.ranks // plan.nodes, plan.threads)
     commands, filesystems = experiment.commands(layout), experiment.filesystems()
 
-    def launch(variant: int, words: list[str]) -> str:
-        words = ["\0executable\0" if looks_up and word == executable else word for word in words]
-        return " ".join([launcher, *map(_word, plan.variants[variant].prefix + words)]).strip()
+    is_found_in_job = experiment.software.is_found_in_job
+    if is_found_in_job:
+        # It may be a bare name, which an argument can equal by chance.
+        commands = [[_FOUND, *arguments] for _, *arguments in commands]
+    elif looks_up:
+        commands = [[_FOUND if w == executable else w for w in words] for words in commands]
+    # Outside a variant's prefix, which is meant for the executable and not for a shell.
+    tagging = ["sh", "../../../every_rank.sh"] if plan.patterns and plan.patterns.every_rank else []
+    finding = ["sh", "../../../find_command.sh", _FOUND] if is_found_in_job else []
+
+    def launch(words: list[str]) -> str:
+        return " ".join([launcher, *map(_word, words)]).strip()
+
+    def launch_probe(variant: int, words: list[str]) -> str:
+        return launch([*plan.variants[variant].prefix, *finding, *words])
 
     def trial(variant: int) -> str:
-        steps = [launch(variant, command) for command in commands]
+        steps = [launch([*tagging, *plan.variants[variant].prefix, *words]) for words in commands]
         return steps[0] if len(steps) == 1 else shlex.join(["sh", "-c", " && ".join(steps)])
 
     lines = [
@@ -63,7 +77,7 @@ def job_commands(
     ]
     if looks_up:
         name, path = shlex.quote(Path(executable).name), shlex.quote(executable)
-        lines.append(f"export executable=$(command -v {name} || echo {path})")
+        lines.append(f"export executable=$(type -P {name} || echo {path})")
     for index, filesystem in enumerate(filesystems):
         lines.append(f"export scratch{index}={_path(filesystem.path)}/shakedown-{plan.id}")
         lines.append(f'{"shared" if filesystem.shared else "local"}_scratch+=("$scratch{index}")')
@@ -74,8 +88,12 @@ def job_commands(
 
     # The file system itself: a fingerprint makes no directory on it, in case it hangs.
     place = "\0{scratch0%/*}\0" if filesystems else "."
-    probe = [executable, place, str(layout.ranks_per_node)]
-    lines += fingerprints(plan, experiment.context.site.facts, launch, probe)
+    probe = [
+        _FOUND if looks_up or is_found_in_job else executable,
+        place,
+        str(layout.ranks_per_node),
+    ]
+    lines += fingerprints(plan, experiment.context.site.facts, launch_probe, probe)
     lines.append(f"mkdir -p {' '.join(f'{e.directory}/work' for e in plan.executions())} || :")
     return lines + [f"execute {e.directory} {trial(e.variant)}" for e in plan.executions()]
 

@@ -29,9 +29,12 @@ class Metric:
 class Patterns:
     sanity: Annotated[str, stored_as("right")]
     metrics: dict[str, Metric]
+    #: Whether each rank's own output must pass the sanity check, in place of the whole output.
+    every_rank: bool = False
 
     def parse(self, text: str) -> Reading:
-        require(self.sanity, text, f"match for {self.sanity!r}")
+        if not self.every_rank:
+            require(self.sanity, text, f"match for {self.sanity!r}")
         figures = []
         for name, metric in self.metrics.items():
             cell = require(metric.pattern, text, name)[1] or ""

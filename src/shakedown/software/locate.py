@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -57,6 +58,8 @@ class Locator:
             self._search(executable, self.site.software.get(self.entry_name, Software()))
         except CannotRun as reason:
             executable.missing = str(reason)
+        if self.program.is_found_in_job:
+            executable.exports.append(f"export executable={_in_job(executable)}")
         return executable, Requirements(
             stack=str(self.stack),
             spack_env=self.site.spack_env,
@@ -102,9 +105,30 @@ class Locator:
                 executable.path = _within(build.directory, program.names)
         elif program.special_build and self.entry_name not in self.site.software:
             raise CannotRun(f"it needs a special build; name one in {setting}")
+        elif "/" in program.names[0]:
+            executable.path = self._given_path(program.names[0])
+        elif program.is_found_in_job:
+            executable.is_on_path = True
+            # PBS, for one, does not hand the user's PATH on to the job.
+            with suppress(CannotRun):
+                executable.path = self.toolchain.which(program.names)
         else:
             executable.path = self.toolchain.which(program.names, f"; load it, or set {setting}")
             executable.is_on_path = True
+
+    def _given_path(self, path: str) -> str:
+        """Of a command that is a path, and not a name."""
+        if Path(path).is_absolute():
+            if self.program.is_found_in_job or _is_executable(Path(path)):
+                return path
+            raise CannotRun(f"there is no executable at {path}")
+        is_staged = self.program.has_staged_files and ".." not in Path(path).parts
+        if is_staged and _is_executable(self.sources / path):
+            # A trial's directory links to the staged copy, which the compute nodes see.
+            return path
+        if _is_executable(Path(path)):
+            return str(Path(path).absolute())
+        raise CannotRun(f"there is no executable {path} in the directory src beside the check")
 
     def _setup(self, executable: Executable) -> list[str]:
         return [*self.toolchain.setup_commands(), *executable.exports]
@@ -127,11 +151,24 @@ class Locator:
         )
 
 
+def _in_job(executable: Executable) -> str:
+    """A word of Bash for its path: the one found here if the node has it, or else the node's."""
+    path, name = shlex.quote(executable.path), shlex.quote(Path(executable.path).name)
+    if not executable.is_on_path:
+        return path
+    lookups = dict.fromkeys([f"type -P {path}", f"type -P {name}"])
+    return f"$({' || '.join(lookups)} || echo {name})"
+
+
+def _is_executable(file: Path) -> bool:
+    return os.access(file, os.X_OK) and file.is_file()
+
+
 def _within(where: Path, names: Sequence[str]) -> str:
     """The executable itself, or the first of the names in a directory."""
     inside = (file for name in names for d in _DIRECTORIES for file in where.glob(f"{d}/{name}"))
     for file in inside if where.is_dir() else [where]:
-        if file.is_file() and os.access(file, os.X_OK):
+        if _is_executable(file):
             return str(file)
     expected = f"{' or '.join(names)} in" if where.is_dir() else "executable at"
     raise CannotRun(f"there is no {expected} {where}")

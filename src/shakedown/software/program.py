@@ -20,6 +20,10 @@ class Program:
     feature: str = ""
     #: Large or licensed input files, which the site supplies.
     site_inputs: Sequence[str] = ()
+    #: Whether the job looks for it, so that it need not exist where the job is submitted.
+    is_found_in_job: bool = False
+    #: Whether its check has a `src`, in which a relative path may lie.
+    has_staged_files: bool = False
 
     def other_build(self, entry: str, feature: str = "") -> "Program":
         """A special build of the same program, which the site names in its `software`."""
