@@ -10,6 +10,7 @@ from pathlib import Path
 from shakedown import parsers, units
 from shakedown.errors import BadOutput, WrongAnswer
 from shakedown.failures import Failure, FailureKind, describe_exit, scheduler_kind
+from shakedown.job import culprits
 from shakedown.job.execution import ExitStatus, output_files
 from shakedown.job.plan import Plan
 from shakedown.job.verdict import Verdict
@@ -52,7 +53,9 @@ def judge(
         if plan.is_ordinary and not _has_timed_out(plan, status):
             return _as_its_test_says(trial, Verdict.load(directory), text, unfinished), reading
         if status.exit_code:
-            return _failed(trial, _exit_failure(plan, text, status, unfinished)), reading
+            failure = _exit_failure(plan, text, status, unfinished)
+            return _failed(trial, culprits.named_in(failure, plan, directory)), reading
+        culprits.require_every_rank(plan, directory)
         reading = plan.patterns.parse(text) if plan.patterns else parsers.parse(plan.code, text)
         return replace(trial, figures=_figures_of_merit(plan, reading, status)), reading
     except WrongAnswer as error:
