@@ -14,28 +14,10 @@ export LC_ALL=C
 newline='
 '
 . "$stage/fingerprint_facts.sh"
-
-# slurmd_name: as slurmd gave it to this rank's first ancestor. The rank's own variable will not
-# do: Intel MPI, for one, overwrites it with the first node's.
-slurmd_name() {
-    pid=$$ variables=
-    while read -r stat <"/proc/$pid/stat" && [ -r "/proc/$pid/environ" ]; do
-        case $stat in *'(slurmstepd'*) break ;; esac
-        variables="$variables /proc/$pid/environ"
-        # The parent comes second after the command's name.
-        set -- ${stat##*)}
-        pid=$2
-    done
-    cat $variables </dev/null | tr '\0' '\n' | sed -n 's/^SLURMD_NODENAME=//p' | tail -n 1
-}
+. "$stage/node_name.sh"
 
 host=$(uname -n)
-name=${SLURMD_NODENAME:+$(slurmd_name 2>/dev/null)}
-name=${name:-$SLURMD_NODENAME}
-# On another host, the first node's name is a copy. It came through ssh, and not through slurmd.
-read -r first_host first_name <../first_node
-[ "$name" != "$first_name" ] || [ "$host" = "$first_host" ] || name=
-name=${name:-${host%%.*}}
+name=$(node_name ../first_node)
 
 # A fact that this node cannot give is left out.
 state=$(facts 2>/dev/null | sort)
