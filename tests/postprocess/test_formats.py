@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import shakedown
+from shakedown.postprocess.model.table import OUT_OF_BOUNDS
 from shakedown.runner import journal
 from support import ROOT
 
@@ -73,3 +74,9 @@ def test_a_journal_and_a_status_still_open(command):
     assert (done.status, "Melt on n1: exit code 3" in done.out) == (1, True)
     kept, _ = journal.latest(FORMATS / "2" / "work", ["after"])
     assert (kept.request.single_job, kept.against.rules.margins[0].pct) == (True, 9)
+
+
+def test_an_ordinary_tests_record_keeps_its_reference():
+    table = shakedown.load(FORMATS / "2" / "ordinary.json")
+    cells = table[["value", "reference", "upper_bound", "result"]].to_numpy().tolist()
+    assert cells == [[13.052, 10, 12, OUT_OF_BOUNDS], [13.078, 10, 12, OUT_OF_BOUNDS]]

@@ -14,7 +14,7 @@ from shakedown.nodelists import expand, fold
 from shakedown.postprocess.analysis.nodes.kinds import differences, kinds_of
 from shakedown.postprocess.analysis.nodes.speeds import PeerGroup, SlowNode, find_slow
 from shakedown.postprocess.model import categories
-from shakedown.postprocess.model.failure_counts import migrated_kind
+from shakedown.postprocess.model.failure_counts import is_expected, migrated_kind
 from shakedown.postprocess.model.fingerprints import Difference
 from shakedown.postprocess.model.impossible import as_failures
 from shakedown.postprocess.model.rules import Rules
@@ -96,7 +96,10 @@ def screen(
     left_out: Sequence[NotMeasured] = (),
 ) -> Screening:
     """`expected` lists the nodes that should have reported, and `kinds` lists each kind's."""
-    trials, not_measured = _without_queue_trouble(as_failures(results.table))
+    table = as_failures(results.table)
+    # A failure that its test expects is no node's fault.
+    table = take(table, ~expected_rows) if (expected_rows := is_expected(table)).any() else table
+    trials, not_measured = _without_queue_trouble(table)
     not_measured += [Unreported(job.nodelist, job.test, job.reason) for job in left_out]
     table = _small_jobs(trials)
     members = {name: expand(name) for name in table["nodelist"].unique()}

@@ -132,7 +132,7 @@ selection_options = options(
         multiple=True,
         envvar="SHAKEDOWN_CHECKS",
         type=click.Path(exists=True, resolve_path=True),
-        help="A file or directory of the site's own checks. Default: $SHAKEDOWN_CHECKS.",
+        help="A file or directory of ReFrame tests, or of site checks. Default: $SHAKEDOWN_CHECKS.",
     ),
     list_option("--suite", "suites", help="Suites, separated by commas."),
     list_option("--code", "codes", help="Codes, separated by commas."),

@@ -107,8 +107,8 @@ def _one_line(_context: click.Context, _option: click.Parameter, text: str) -> s
 def run(context: click.Context, /, output_format: str, setting: str | None, **given: Any) -> int:
     """Measure the machine, and store the trials under a label.
 
-    With neither --suite nor --code, runs the quick suite. Exits 1 if a trial failed.
-    Ctrl-C cancels the jobs and keeps the trials that finished.
+    With neither --suite nor --code, runs the ReFrame tests of --checks, or else the quick suite.
+    Exits 1 if a trial failed. Ctrl-C cancels the jobs and keeps the trials that finished.
     """
     given["started"], detached = time.time(), Detached()
     if given["detach"] and not detached:

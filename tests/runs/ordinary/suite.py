@@ -102,7 +102,10 @@ class WithBinary(rfm.RunOnlyRegressionTest, Costed):
 
 class Measurement(rfm.RunOnlyRegressionTest, Anywhere):
     executable = REPORT
-    sanity_patterns = sn.assert_true(True)
+
+    @sanity_function
+    def is_done(self):
+        return sn.assert_found(r"^done", self.stdout)
 
 
 @rfm.simple_test
