@@ -46,7 +46,9 @@ def test_the_rank_grid():
 def test_the_order_of_variants_is_balanced(variants):
     order = list(
         Plan.executions(
-            SimpleNamespace(variants=[None] * variants, trials=2 * variants, first_trial=1)
+            SimpleNamespace(
+                warms_up=True, variants=[None] * variants, trials=2 * variants, first_trial=1
+            )
         )
     )
     warm_up, trials = order[:variants], order[variants:]

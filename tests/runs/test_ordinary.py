@@ -162,6 +162,7 @@ def test_whatever_does_not_pass_is_named_with_its_stage(run):
         Late="@run_before('sanity')\ndef leave(self): self.skip('no device')",
         NoValue="executable = 'echo cost'",
         Abstract="size = parameter()",
+        Unborn="@run_after('init')\ndef leave(self): self.skip('not on Sundays')",
     )
     done = run("x", *suite, *ONCE)
     causes = {test: "".join(result["causes"]) for test, result in results(done).items()}
@@ -172,6 +173,7 @@ def test_whatever_does_not_pass_is_named_with_its_stage(run):
     assert skipped == {"Early": "no licence", "Late": "no device"}
     assert "NoValue: time has no value" in done.json["remarks"]
     assert "skipping test 'Abstract'" in done.err
+    assert "'Unborn': not on Sundays" in done.err
     assert done.status == 1
 
 

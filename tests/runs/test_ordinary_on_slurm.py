@@ -57,7 +57,7 @@ def test_each_node_names_the_node_that_fails_and_no_other(run, command):
     assert "--each-node does not apply" in done.json["skipped"][0]["reason"]
     table = shakedown.load("x")
     assert set(table[table["test"] == "Local"]["nodelist"]) == {"n1", "n2", "n3", "n4"}
-    assert command("nodes", "x", "--format=json").json["failed"] == "n3"
+    assert command("nodes", "x", "--format=json").json["nodelist"] == "n3"
 
 
 def test_a_job_that_the_scheduler_refuses_is_not_measured(run):

@@ -148,7 +148,9 @@ def _blocks(outcome: Outcome, addition: View | None, show_all: bool) -> Iterator
             [entry["test"], where, entry["nodes"], entry["label"], passed, entry["medians"]]
         )
         which = f"{entry['test']} ({count(entry['nodes'], 'node')}, {entry['label']})"
-        failures += [f"Failed: {which}: {cause}" for cause in entry["causes"][:1]]
+        if causes := entry["causes"]:
+            others = f" ({count(len(causes) - 1, 'other cause')} too)" if causes[1:] else ""
+            failures.append(f"Failed: {which}: {causes[0]}{others}")
         failures += [
             f"Outside its reference: {which}: {_medians([metric])}, against "
             f"{four_digits(metric['reference'])}"

@@ -19,8 +19,10 @@ log = logging.getLogger(__name__)
 
 # ReFrame only warns of these, and then passes without the check.
 _NOT_LOADED = re.compile(r"skipping (test|incompatible)|check path .* does not exist|not copyable")
-#: In a site's own suite, one test that cannot be made need not stop the others.
-_ONE_TEST = re.compile(r"skipping (test (?!file)|incompatible)|not copyable")
+#: In a site's own suite, a test that is not meant to run here need not stop the others.
+_ONE_TEST = re.compile(
+    r"parameters are undefined|'valid_\w+' not defined|incompatible|not copyable"
+)
 _EXPECTED = re.compile(r"redefinition of (system|partition) 'generic")
 _BAD_NAME = re.compile(r"'([^']*)' does not match '\^\[a-zA-Z_\]")
 _NO_LOG_DIRECTORY = re.compile(r"load configuration: .* No such file or directory: '(.*\.log)'")

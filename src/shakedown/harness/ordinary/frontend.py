@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from reframe.core import decorators
+from reframe.core.logging import getlogger
 from reframe.frontend import cli
 from reframe.frontend.executors import RegressionTask, Runner, policies
 
@@ -32,8 +33,22 @@ def install(spec_file: Path, is_dry_run: bool) -> None:
         def runall(self, testcases: list[Any], restored_cases: Any = None) -> None:
             super().runall(cases.schedule(testcases, spec), restored_cases)
 
+    decorators.getlogger = _NamingSkips
     cli.Runner, cli.generate_testcases = OrdinaryRunner, cases.generate
     policies.RegressionTask = partial(OrdinaryTask, spec=spec, directory=spec_file.parent)
+
+
+class _NamingSkips:
+    """ReFrame's logger, which would tell only with -v of a test that skips itself as it is made."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(getlogger(), name)
+
+    def verbose(self, message: str) -> None:
+        if message.startswith("skipping test "):
+            getlogger().warning(f"left out at its own wish: {message.split(maxsplit=2)[2]}")
+        else:
+            getlogger().verbose(message)
 
 
 def _load_only_one_kind(spec: RunSpec, kinds_file: Path) -> None:
