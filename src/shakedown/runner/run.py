@@ -3,13 +3,12 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from shakedown.errors import InputError, QueueLimit
 from shakedown.job.execution import Stop
-from shakedown.job.plan import Plan, Repetition
 from shakedown.job.spec import HeldNodes, JobSpec
 from shakedown.job.timing import Timing
 from shakedown.postprocess.model.fingerprints import warn_if_mixed
@@ -26,13 +25,11 @@ from shakedown.runner.outcome import Outcome
 from shakedown.runner.progress import RunProgress
 from shakedown.runner.repeat import unmet, with_checks
 from shakedown.runner.request import RunRequest
-from shakedown.runner.rounds import divide
+from shakedown.runner.roster import Roster
 from shakedown.runner.session import SPEC_FILE, Job, Session, cancel_leftovers
 from shakedown.runner.single_job import SingleJob
 
 _POLL_SECONDS = 0.5
-#: ReFrame sets up all its jobs before it starts one, so a long list is given to it in parts.
-_JOBS_PER_SESSION = 500
 #: Of a job that is preempted, or runs out of time, without getting any further.
 _RESUBMISSIONS = 3
 #: `--against` plans only its first round, and may run about this many times as long.
@@ -62,7 +59,7 @@ class Run:
         self.forecast = Forecast([job.plan for job in self.runnable], store)
         self._stop, self._bulletin = beacon.stop, Bulletin(beacon, outcome, self.forecast)
         self._nodes = SingleJob(request, self.runnable, beacon) if request.single_job else None
-        self._jobs = {(job.plan.over_limit or job.spec).key: job for job in planned}
+        self.roster = Roster(planned)
         self._rounds, self._growth, self._on_start = 0, 1, on_start
         self.has_started = self._has_closed = False
 
@@ -75,35 +72,6 @@ class Run:
         keys = {job.spec.key for job in self.runnable}
         return [job for job in jobs if job.key in keys]
 
-    def _plan_of(self, job: JobSpec) -> Plan | None:
-        return self._jobs[job.key].plan if job.key in self._jobs else None
-
-    def runs_once(self, job: JobSpec) -> bool:
-        return bool((plan := self._plan_of(job)) and plan.repetition is Repetition.NONE)
-
-    def _as_their_tests_allow(self, jobs: Sequence[JobSpec]) -> list[JobSpec]:
-        allowed = []
-        for job in jobs:
-            if (plan := self._plan_of(job)) and plan.repetition is Repetition.BY_JOB:
-                allowed += divide([job], job.trials)
-            else:
-                allowed.append(replace(job, trials=1) if self.runs_once(job) else job)
-        return allowed
-
-    def _by_session(self, jobs: Sequence[JobSpec]) -> Iterator[Sequence[JobSpec]]:
-        """Whether things work at all comes first. Ordinary tests get ReFrame to themselves."""
-        health, ours, theirs = [], [], []
-        for job in jobs:
-            if (plan := self._plan_of(job)) and plan.is_ordinary:
-                theirs.append(job)
-            elif plan and "health" in plan.suites:
-                health.append(job)
-            else:
-                ours.append(job)
-        for alike in (health, ours, theirs):
-            for first in range(0, len(alike), _JOBS_PER_SESSION):
-                yield alike[first : first + _JOBS_PER_SESSION]
-
     def plan(self, jobs: Sequence[JobSpec], against: Against | None = None) -> None:
         """What the run sets out to do, and `--resume` is to finish. Only the first call counts."""
         if self.has_started:
@@ -111,8 +79,8 @@ class Run:
         self._growth = _ADAPTIVE_GROWTH if against else 1
         # A resumed run has its plan already.
         if not self.backlog.planned:
-            jobs = [job for job in jobs if job.first_trial == 1 or not self.runs_once(job)]
-            jobs = self.backlog.planned = self._as_their_tests_allow(jobs)
+            jobs = [job for job in jobs if job.first_trial == 1 or not self.roster.runs_once(job)]
+            jobs = self.backlog.planned = self.roster.as_allowed(jobs)
             store = str(self.store.root.absolute())
             Journal(self.request.only(jobs), store, against).save(self.outcome.directory)
         directories.write(self.store.root, self.outcome.directory)
@@ -127,13 +95,13 @@ class Run:
         `share` is the part of what is left of the budget that one trial may take.
         """
         self.plan(jobs)
-        jobs = self._as_their_tests_allow(jobs)
+        jobs = self.roster.as_allowed(jobs)
         self.store.begin_run(self.outcome.run)
         budget, attempts = Budget(min(deadline, self.budget.deadline)), Counter[JobSpec]()
         with RunProgress(len(self.possible(jobs))) as progress:
             while jobs and budget.left and not self._stop.is_set():
                 remainders, stored = [], len(self.outcome.allocations)
-                for some_jobs in self._by_session(jobs):
+                for some_jobs in self.roster.by_session(jobs):
                     if budget.left and not self._stop.is_set():
                         remainders += self._session(some_jobs, progress, budget, share)
                 # Steps that waited their turn in an allocation that did some work have not failed.
@@ -224,7 +192,7 @@ class Run:
         )
         spec = replace(request.spec, timing=timing, keeps_order=is_limited and is_serial, held=held)
         request = replace(request, spec=spec)
-        plans = list(filter(None, map(self._plan_of, jobs)))
+        plans = list(filter(None, map(self.roster.plan_of, jobs)))
         if any(plan.is_ordinary for plan in plans):
             # The jobs are the selection.
             request = replace(request, suites=(), codes=())

@@ -44,7 +44,7 @@ class StabilityRun(Mode):
 
         while goes_on():
             earlier = len(outcome.allocations)
-            once = [job.spec for job in run.runnable if run.runs_once(job.spec)]
+            once = [job.spec for job in run.runnable if run.roster.runs_once(job.spec)]
             mix = [job.spec for job in run.runnable if job.spec not in once]
             run.round((once if not (rounds and mix) else []) + mix * copies, deadline, share=1)
             rounds += 1

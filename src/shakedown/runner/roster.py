@@ -1,0 +1,47 @@
+"""A run's tests as the dry run planned them, and what that means for their jobs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from shakedown.job.plan import Plan, Repetition
+from shakedown.job.spec import JobSpec
+from shakedown.runner.rounds import divide
+from shakedown.runner.session import Job
+
+#: ReFrame sets up all its jobs before it starts one, so a long list is given to it in parts.
+_JOBS_PER_SESSION = 500
+
+
+class Roster:
+    def __init__(self, planned: Sequence[Job]) -> None:
+        self._plans = {(job.plan.over_limit or job.spec).key: job.plan for job in planned}
+
+    def plan_of(self, job: JobSpec) -> Plan | None:
+        return self._plans.get(job.key)
+
+    def runs_once(self, job: JobSpec) -> bool:
+        return bool((plan := self.plan_of(job)) and plan.repetition is Repetition.NONE)
+
+    def as_allowed(self, jobs: Sequence[JobSpec]) -> list[JobSpec]:
+        """With no more trials in a job than its test can have."""
+        allowed = []
+        for job in jobs:
+            if (plan := self.plan_of(job)) and plan.repetition is Repetition.BY_JOB:
+                allowed += divide([job], job.trials)
+            else:
+                allowed.append(replace(job, trials=1) if self.runs_once(job) else job)
+        return allowed
+
+    def by_session(self, jobs: Sequence[JobSpec]) -> Iterator[Sequence[JobSpec]]:
+        """Whether things work at all comes first. Ordinary tests get ReFrame to themselves."""
+        health, ours, theirs = [], [], []
+        for job in jobs:
+            if (plan := self.plan_of(job)) and plan.is_ordinary:
+                theirs.append(job)
+            elif plan and "health" in plan.suites:
+                health.append(job)
+            else:
+                ours.append(job)
+        for alike in (health, ours, theirs):
+            for first in range(0, len(alike), _JOBS_PER_SESSION):
+                yield alike[first : first + _JOBS_PER_SESSION]
