@@ -12,6 +12,8 @@ from support import TOOLS
 DEBIAN = {
     "cc": "gcc",
     "chromium": "chromium",
+    "g++": "g++",
+    "gfortran": "gfortran",
     "hpcc": "hpcc",
     "java": "default-jre-headless",
     "munged": "munge",

@@ -27,7 +27,7 @@ SlurmdPidFile={home}/%n.pid
 SlurmdSpoolDir={home}/spool-%n
 TmpFS={home}/tmp-%n
 ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
+TaskPlugin={task_plugin}
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=100
@@ -70,7 +70,7 @@ def cancel_all():
 
 
 @contextmanager
-def four_nodes(shape=ONE_CORE):
+def four_nodes(shape=ONE_CORE, task_plugin="task/none"):
     with ExitStack() as stack:
         patch = stack.enter_context(pytest.MonkeyPatch.context())
         patch.setenv("PATH", f"{os.environ['PATH']}:/usr/sbin")
@@ -86,6 +86,7 @@ def four_nodes(shape=ONE_CORE):
                 home=home,
                 ports=ports,
                 shape=shape,
+                task_plugin=task_plugin,
                 node_ports=",".join(map(str, ports[1:])),
             )
         )

@@ -82,6 +82,13 @@ def latest(
             yield name, directory
 
 
+def of_tests(stored: list[tuple[str, str]], tests: pd.DataFrame) -> list[tuple[str, str]]:
+    """Of batches, by name and directory, those that hold just one of these tests, latest first."""
+    tags = _tags(tests) if stored else set()
+    own = (batch for batch in stored if "".join(batch[0].split("-")[1:2]) in tags)
+    return sorted(own, reverse=True)
+
+
 def read(
     stored: Iterable[Path], problems: list[InputError] | None = None, fingerprints: bool = True
 ) -> LoadedBatches:

@@ -23,7 +23,7 @@ from shakedown.postprocess.model.stored import (
     RunState,
     StoredRun,
 )
-from shakedown.postprocess.model.table import Results, stack, take
+from shakedown.postprocess.model.table import PASS, Fingerprint, Results, stack, take
 from shakedown.postprocess.store import acknowledgements, amendments, batches, files, retests
 from shakedown.postprocess.store.runs import AmendedRuns
 from shakedown.text import some
@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 
 #: History is bounded, so that a comparison costs the same however large the store grows.
 HISTORY_BATCHES_PER_TEST, HISTORY_BYTES = 30, 32 * 2**20
+_FEW_STATES = 30
 
 
 class Store:
@@ -106,6 +107,33 @@ class Store:
         is_here = (table["site"] == "") & table["system"].isin(tests["system"].unique())
         return take(table, np.asarray(is_here))
 
+    def last_passed(self, tests: pd.DataFrame) -> list[Fingerprint]:
+        """From the latest run, under any label, in which one of these tests passed with no prefix.
+
+        Of a run with many such jobs, only the last few are read.
+        """
+        states: list[Fingerprint] = []
+        amended, retested = amendments.read(self.root), retests.read(self.root)
+        for name, directory in batches.of_tests(self._batch_names(()), tests):
+            loaded = batches.read([self.root / "labels" / directory / name], problems=[])
+            results = AmendedRuns(loaded, amended, retested).current(lambda _: True)[0]
+            passed = results.where(results.table["result"] == PASS).fingerprints
+            own = [f for f in passed if "variant.prefix" not in f.facts and len(results.table)]
+            if states and own and (own[0].run != states[0].run or len(states) > _FEW_STATES):
+                break
+            states += own
+        return states
+
+    def _batch_names(self, excluded: Collection[str]) -> list[tuple[str, str]]:
+        """Each with its directory."""
+        root = self.root / "labels"
+        return [
+            (name, directory)
+            for directory in _subdirectories(root)
+            if directory not in excluded
+            for name in files.names(f"{root}/{directory}")
+        ]
+
     def _latest(
         self,
         tests: pd.DataFrame,
@@ -114,13 +142,7 @@ class Store:
         problems: list[InputError],
     ) -> AmendedRuns:
         root = self.root / "labels"
-        directories = [] if tests["time"].isna().all() else _subdirectories(root)
-        stored = [
-            (name, directory)
-            for directory in directories
-            if directory not in excluded
-            for name in files.names(f"{root}/{directory}")
-        ]
+        stored = [] if tests["time"].isna().all() else self._batch_names(excluded)
         chosen, size = [], 0
         for name, directory in batches.latest(stored, tests, per_test):
             if (size := size + (root / directory / name).stat().st_size) <= HISTORY_BYTES:

@@ -5,22 +5,33 @@ from reframe.core.builtins import parameter, run_after, variable
 from shakedown.errors import CannotRun
 from shakedown.harness.benchmark import Benchmark, SingleProcess, Threaded
 from shakedown.harness.dd import ByteCopy
+from shakedown.harness.health import BuiltHere, HealthCheck
 from shakedown.harness.linpack import Linpack
 from shakedown.harness.setting import Setting, optional_setting, setting
-from shakedown.harness.storage import OnFileSystem, Striped
+from shakedown.harness.storage import OnFileSystem, Striped, declared_names
 from shakedown.harness.torus import Torus
+from shakedown.job.inspection import Inspection
 from shakedown.job.layout import Layout, grid
 from shakedown.job.plan import Expected
+from shakedown.job.script import _path as expandable_path
 from shakedown.job.script import scratch
 from shakedown.site.extras import FileSystem
+from shakedown.site.mounts import network_type
+from shakedown.software.compilers import LANGUAGES, Compilers, Language, TrialBuild
 from shakedown.software.program import Program
 
 __all__ = [
+    "LANGUAGES",
     "Benchmark",
+    "BuiltHere",
     "ByteCopy",
     "CannotRun",
+    "Compilers",
     "Expected",
     "FileSystem",
+    "HealthCheck",
+    "Inspection",
+    "Language",
     "Layout",
     "Linpack",
     "OnFileSystem",
@@ -30,7 +41,11 @@ __all__ = [
     "Striped",
     "Threaded",
     "Torus",
+    "TrialBuild",
+    "declared_names",
+    "expandable_path",
     "grid",
+    "network_type",
     "optional_setting",
     "parameter",
     "run_after",

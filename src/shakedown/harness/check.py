@@ -29,7 +29,7 @@ from shakedown.job import planning, script, sizing, step
 from shakedown.job.collect import before_interruption, collect, trim_outputs
 from shakedown.job.context import Context
 from shakedown.job.experiment import Experiment
-from shakedown.job.layout import Layout, Scale
+from shakedown.job.layout import Layout, NodePool, Scale
 from shakedown.job.plan import FINGERPRINTS_DIRECTORY, RECORD_FILE, TRIALS_DIRECTORY, Plan
 from shakedown.job.spec import JobSpec, RunSpec, new_run_id
 from shakedown.site.extras import Site, Software, misspelt
@@ -174,9 +174,7 @@ class Check(rfm.RunOnlyRegressionTest, special=True):  # type: ignore[call-arg]
         if spec.held and requested and not pinned:
             pinned = ",".join(step.hosts_of(spec.held, requested, spec.jobs or []))
         pool = target.pinned(pinned) if pinned else target.pool(nodelist)
-        target.require_room(Scale(self.scale), pool)
-        earlier = [] if requested else preparation.earlier_scales(self)
-        layout = sizing.choose_layout(experiment, Scale(self.scale), pool, earlier)
+        layout = self._choose_layout(spec, requested, pool)
         test = work.name(self, experiment, layout, requested)
 
         hosts = pool.names[: layout.nodes] if pinned or nodelist else ()
@@ -201,6 +199,11 @@ class Check(rfm.RunOnlyRegressionTest, special=True):  # type: ignore[call-arg]
             command = step.command(spec.held, layout, hosts, f"./{self.job.script_filename}")
             self._step = partial(Step, held=spec.held, command=command, hosts=hosts)
         self._write_script(launcher, executable, inputs)
+
+    def _choose_layout(self, spec: RunSpec, requested: JobSpec | None, pool: NodePool) -> Layout:
+        self._target.require_room(Scale(self.scale), pool)
+        earlier = [] if requested else preparation.earlier_scales(self)
+        return sizing.choose_layout(self._experiment(), Scale(self.scale), pool, earlier)
 
     def _find_software(
         self, entry: Software, spec: RunSpec, requested: JobSpec | None

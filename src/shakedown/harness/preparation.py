@@ -127,11 +127,16 @@ def context(
     )
 
 
-def earlier_scales(check: Any) -> list[Scale]:
-    """The sizes that come before this case's in `-P scale=...`."""
+def given_scales(check: Any) -> list[str]:
+    """The sizes in `-P scale=...`."""
     # ReFrame turns a variable given with -P into a hidden parameter.
     parameter = type(check).param_space.params.get(".scale")
-    scales = list(parameter.values) if parameter else []
+    return list(parameter.values) if parameter else []
+
+
+def earlier_scales(check: Any) -> list[Scale]:
+    """Those that come before this case's."""
+    scales = given_scales(check)
     return list(map(Scale, scales[: scales.index(check.scale)])) if check.scale in scales else []
 
 

@@ -23,13 +23,14 @@ _ADDED_IN_SET_2 = (
     "memory.size",
     "network.",
 )
-#: A healthy node may lack these: the site has not asked, or a driver has not yet been used.
+#: A healthy node may lack these: the site or the release did not ask, or a driver is not yet used.
 _OPTIONAL = (
     "cpu.model",
     "filesystem.gpfs_client",
     "filesystem.lustre_client",
     "gpu.firmware",
     "gpu.model",
+    "limit.",
     "site.",
 )
 

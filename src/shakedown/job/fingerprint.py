@@ -43,9 +43,7 @@ def node_states(plan: Plan, index: int, stage: Path, version: str) -> Iterator[N
     if fill := last(r"^fill (\d+)$", printed):
         of_job["filesystem.fill"] = f"{fill[1]}%"
 
-    # PBS may know a node by its full name, and the node gives its short one.
-    known = expand(plan.nodelist or plan.usable_nodelist)
-    full_names = {short_name(name): name for name in known}
+    full_names = full_names_of(plan)
     reported: set[str] = set()
     for checksum, names in _names_by_checksum(printed).items():
         if facts := _read_facts(directory / f"{checksum}.facts"):
@@ -55,13 +53,24 @@ def node_states(plan: Plan, index: int, stage: Path, version: str) -> Iterator[N
             yield NodeState(label, nodelist, redacted(facts, nodelist))
 
     if len(reported) < plan.nodes:
-        scheduled = {full_names.get(name, name) for name in _scheduled_nodes(plan, directory)}
-        # Where the scheduler's names are not the nodes' own, there is no telling who is missing.
-        missing = scheduled - reported if reported <= scheduled else set()
+        missing = missing_nodes(plan, directory, reported)
         cause = f"{len(reported):,} of {count(plan.nodes, 'node')} answered{_why(plan, directory)}"
         yield NodeState(label, fold(missing), {NO_FINGERPRINT: cause})
     if index == 0 and (leftovers := _read(stage / "scratch.leftovers")):
         yield NodeState(label, "", {LEFTOVERS: leftovers})
+
+
+def full_names_of(plan: Plan) -> dict[str, str]:
+    """PBS may know a node by its full name, and the node gives its short one."""
+    return {short_name(name): name for name in expand(plan.nodelist or plan.usable_nodelist)}
+
+
+def missing_nodes(plan: Plan, directory: Path, reported: set[str]) -> set[str]:
+    """The job's other nodes, by the list in a fingerprint's directory."""
+    full_names = full_names_of(plan)
+    scheduled = {full_names.get(name, name) for name in _scheduled_nodes(plan, directory)}
+    # Where the scheduler's names are not the nodes' own, there is no telling who is missing.
+    return scheduled - reported if reported <= scheduled else set()
 
 
 def _job_facts(plan: Plan, index: int, directory: Path, version: str) -> dict[str, str]:

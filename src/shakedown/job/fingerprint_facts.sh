@@ -115,6 +115,16 @@ memory() {
         /sys/kernel/mm/transparent_hugepage/enabled
 }
 
+# The soft limits, which are those that a rank runs into.
+limits() {
+    for entry in locked_memory:l stack:s address_space:v; do
+        value=$(ulimit "-${entry#*:}")
+        case $value in [0-9]*) value="$value KiB" ;; esac
+        fact "limit.${entry%:*}" "$value"
+    done
+    fact limit.open_files "$(ulimit -n)"
+}
+
 board() {
     read -r vendor </sys/class/dmi/id/sys_vendor && read -r model </sys/class/dmi/id/product_name &&
         fact hardware.model "$vendor $model"
@@ -224,7 +234,7 @@ facts() {
     else
         version_fact software.mpi mpirun &
     fi
-    listed=$(kernel; processor; memory; board; gpus; links; packages)
+    listed=$(kernel; processor; memory; limits; board; gpus; links; packages)
     wait
     printf '%s\n' "$listed"
     fact software.modules "${LOADEDMODULES:+$(echo "$LOADEDMODULES" | tr : ' ')}"

@@ -12,6 +12,7 @@ from shakedown.errors import BadOutput, WrongAnswer
 from shakedown.failures import Failure, FailureKind, describe_exit, scheduler_kind
 from shakedown.job import culprits
 from shakedown.job.execution import ExitStatus, output_files
+from shakedown.job.health import diagnose, without_answers
 from shakedown.job.plan import Plan
 from shakedown.job.verdict import Verdict
 from shakedown.parsers._reading import Reading, last
@@ -52,6 +53,11 @@ def judge(
             trial = replace(trial, note="it printed over 16 MiB, of which only the ends were read")
         if plan.is_ordinary and not _has_timed_out(plan, status):
             return _as_its_test_says(trial, Verdict.load(directory), text, unfinished), reading
+        if plan.inspection:
+            said = without_answers(text)
+            of_launch = _exit_failure(plan, said, status, unfinished) if status.exit_code else None
+            diagnosis = diagnose(plan, directory, text, status, of_launch)
+            return _failed(trial, diagnosis) if diagnosis else trial, reading
         if status.exit_code:
             failure = _exit_failure(plan, text, status, unfinished)
             return _failed(trial, culprits.named_in(failure, plan, directory)), reading

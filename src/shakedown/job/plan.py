@@ -9,6 +9,7 @@ from typing import Annotated
 
 from shakedown import serialization
 from shakedown.files import write_atomically
+from shakedown.job.inspection import Inspection
 from shakedown.job.spec import JobSpec, Variant
 from shakedown.job.timing import Limits, Pace
 from shakedown.parsers._patterns import Patterns
@@ -121,6 +122,8 @@ class Plan:
     is_ordinary: bool = False
     repetition: Repetition = Repetition.IN_JOB
     warms_up: bool = True
+    #: For a health check, in place of a parser.
+    inspection: Inspection | None = None
 
     def executions(self) -> Iterator[Execution]:
         """Any warm-up round, then one round for each trial, each with every variant once.

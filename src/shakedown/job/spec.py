@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated
 
 from shakedown import serialization
+from shakedown.job.inspection import HealthSpec
 from shakedown.job.timing import Timing
 from shakedown.serialization import stored_as
 from shakedown.testname import TestName
@@ -133,6 +134,7 @@ class RunSpec:
     held: HeldNodes | None = None
     #: Whether each job will be repeated on every node.
     each_node: bool = False
+    health: HealthSpec = field(default_factory=HealthSpec)
     #: Given if the session is of ordinary tests. It is then of nothing else.
     ordinary: OrdinarySpec | None = None
 

@@ -11,7 +11,7 @@ from shakedown.job.spec import Variant
 from shakedown.postprocess.model.rules import Rules
 from shakedown.postprocess.queries.sources import unpinned
 from shakedown.postprocess.store import Store, pins
-from shakedown.runner import journal, retest
+from shakedown.runner import health, journal, retest
 from shakedown.runner.adaptive import AdaptiveRun
 from shakedown.runner.beacon import Beacon, RunStatus, require_idle
 from shakedown.runner.bulletin import totals
@@ -43,7 +43,7 @@ def launch(request: RunRequest, options: RunOptions, rules: Rules, on_start: OnS
     baseline = options.against or (pins.read(store.root) if options.retest else None)
     options = replace(options, against=baseline and unpinned(baseline, store))
     mode = _mode(request, options, rules)
-    request = _completed(request, options, mode, rules, store)
+    request = health.with_coverage(_completed(request, options, mode, rules, store))
     if request.spec.jobs == []:
         basis = f"and none regressed against {options.against}"
         basis = basis if options.against else "and there is no baseline to regress against"
@@ -58,6 +58,7 @@ def start(
     request: RunRequest, options: RunOptions, mode: Mode, store: Store, on_start: OnStart
 ) -> Ending:
     planned = preflight(request, store, options.prefix)
+    request = health.with_earlier_limits(request, planned, store)
     outcome = Outcome(request.spec.run, store.root, options.prefix / request.spec.run)
     with _beacon(request, options, store, outcome.directory) as beacon:
         started = partial(on_start, outcome.directory)

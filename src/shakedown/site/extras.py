@@ -86,6 +86,8 @@ class Site:
     stack: str = ""
     #: For the fingerprint: by name, a shell command that prints the fact on a compute node.
     facts: dict[str, str] = field(default_factory=dict)
+    #: Those that the health checks load on every node. The modules of one entry load together.
+    modules: Words = field(default_factory=list)
     #: A shell command that is given the result of each run.
     on_finish: str = ""
     #: Patterns for the names of ordinary tests that cannot run twice in one job.

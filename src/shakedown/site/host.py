@@ -8,9 +8,8 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from shakedown.site.mounts import mounted
+from shakedown.site.mounts import PARALLEL, mounted
 
-_PARALLEL = ("lustre", "gpfs", "beegfs", "panfs", "wekafs", "ceph")
 #: In a launcher's path or its `--version`.
 _MPI_SIGNS = {
     "pals": r"/pals\b|mpi\w+ version [\d.]+ revision",
@@ -93,7 +92,7 @@ def filesystems(mounts: Path = Path("/proc/mounts")) -> dict[str, object]:
     types = mounted(mounts)
     named = [os.environ.get(name) for name in ("SCRATCH", "PSCRATCH", "WORK", "MEMBERWORK")]
     declared: dict[str, object] = {}
-    for point in (point for point, kind in types.items() if kind in _PARALLEL):
+    for point in (point for point, kind in types.items() if kind in PARALLEL):
         from_variables = [
             Path(path) for path in named if path and Path(path).resolve().is_relative_to(point)
         ]

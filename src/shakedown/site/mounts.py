@@ -1,7 +1,10 @@
 """Which file system a directory is on."""
 
+import os
 import re
 from pathlib import Path
+
+PARALLEL = ("lustre", "gpfs", "beegfs", "panfs", "wekafs", "ceph")
 
 
 def mounted(mounts: Path) -> dict[Path, str]:
@@ -17,3 +20,13 @@ def filesystem_type(directory: str | Path, mounts: Path = Path("/proc/mounts")) 
     """The type of the innermost mount that holds the directory, such as `lustre`."""
     types, path = mounted(mounts), Path(directory).resolve()
     return next((types[place] for place in (path, *path.parents) if place in types), "unknown")
+
+
+def network_type(path: str, mounts: Path = Path("/proc/mounts")) -> str:
+    """The type of the network file system that holds a site's path here; empty if none does.
+
+    It goes by the path's spelling alone, since a look at a mount that hangs would hang too.
+    """
+    types, local = mounted(mounts), Path(os.path.expandvars(path))
+    kind = next((types[place] for place in (local, *local.parents) if place in types), "")
+    return kind if kind in (*PARALLEL, "nfs", "nfs4") else ""

@@ -1,10 +1,12 @@
 """A scheduler's queues and their nodes, whichever scheduler it is."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
+
+from shakedown.nodelists import fold
 
 #: A queue whose jobs may be no longer is for debugging.
 _SHORT_MINUTES = 60
@@ -51,6 +53,20 @@ class Queue:
     @cached_property
     def shapes(self) -> Counter[NodeShape]:
         return Counter(node.shape for node in self.nodes.values() if node.shape.cores)
+
+    @cached_property
+    def nodelists(self) -> dict[NodeShape, str]:
+        """The nodes of each of its shapes."""
+        names = defaultdict(list)
+        for name, node in self.nodes.items():
+            names[node.shape].append(name)
+        return {shape: fold(names[shape]) for shape in self.shapes}
+
+    @cached_property
+    def has_mig(self) -> bool:
+        """Whether it counts slices of GPUs, which have names such as `1g.10gb`, as GPUs."""
+        traits = {trait for node in self.nodes.values() for trait in node.traits}
+        return any(re.match(r"gpu:.*\dg\.\d+gb", trait) for trait in traits)
 
     @cached_property
     def shape(self) -> NodeShape:

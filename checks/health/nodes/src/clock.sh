@@ -1,0 +1,3 @@
+now=$(date +%s.%N)
+. ../../../health.sh
+answer clock ok "$now"
