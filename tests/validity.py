@@ -208,7 +208,17 @@ def jitter(job, node):
     assert 0 < int(job.commands[0][1]) <= INT_MAX // 2
 
 
+def health(job, node):
+    """It launches only scripts that it brings along, and reads no more lines than can be read."""
+    for shell, script, *_ in job.commands:
+        assert shell in ("sh", "bash")
+        assert "health.sh" in job.inputs[script]
+    answering = job.layout.nodes if job.name.base == "HealthBinding" else job.layout.ranks
+    assert 80 * answering * len(job.commands) <= 16 * MIB
+
+
 RULES = {
+    "health": health,
     **{rule.__name__: rule for rule in (gtc, lammps, hpcg, imb, osu, ior, mdtest, simul, s3d)},
     **{rule.__name__: rule for rule in (milc, lsms, nwchem, namd, jitter)},
     **{"hpl": linpack, "hpcc": linpack, "spec-omp": spec_omp},

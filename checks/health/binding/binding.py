@@ -24,8 +24,10 @@ class HealthBinding(BuiltHere, pin_prefix=True):
         if not (node.cores and self.context.has_launcher):
             return Layout(nodes, 1)
         if self.bound == "ranks":
-            return self.context.rank_per_core(nodes)
-        return self.context.hybrid(nodes, max(1, min(max(2, node.sockets), node.cores // 2)))
+            return Layout(nodes, node.cores)
+        # At least two ranks, and two threads in each, as far as the cores allow.
+        ranks = max(1, min(max(2, node.sockets), node.cores // 2))
+        return Layout(nodes, ranks, node.cores // ranks)
 
     def require_applicable(self, layout: Layout) -> None:
         if not self.context.has_launcher:

@@ -33,7 +33,7 @@ class HealthCompiler(BuiltHere, pin_prefix=True):
 
     def place(self, nodes: int) -> Layout:
         has_room = self.context.has_launcher and self.context.node.cores > 1
-        return Layout(nodes, min(2, self.context.ranks_per_node or 1 + has_room))
+        return Layout(nodes, 2 if has_room else 1)
 
     def settings(self, layout: Layout) -> dict[str, object]:
         return {"mpi": "" if self.has_mpi else "none"}

@@ -11,6 +11,8 @@ from shakedown.job.plan import Plan
 from shakedown.postprocess.model.stored import TEST_KEY
 from shakedown.postprocess.model.table import conform
 from shakedown.postprocess.store import Store
+from shakedown.record import Allocation
+from shakedown.runner import retest
 from shakedown.runner.request import RunRequest
 from shakedown.runner.session import Job
 
@@ -26,6 +28,33 @@ def with_coverage(request: RunRequest) -> RunRequest:
     is_wanted = HEALTH in selection or bool(options.reservation or options.nodelist)
     health = replace(request.spec.health, every_node=is_wanted and not is_sized)
     return replace(request, spec=replace(request.spec, health=health))
+
+
+def _resized(planned: Sequence[Job]) -> dict[tuple[str, str, str, int], int]:
+    """Of the health jobs that are to be repeated, the node counts that they now get."""
+    plans = (job.plan for job in planned if job.plan.inspection)
+    return {p.asked.key: p.nodes for p in plans if p.asked and p.asked.nodes != p.nodes}
+
+
+def with_present_sizes(request: RunRequest, planned: Sequence[Job]) -> RunRequest:
+    """A window often ends with fewer nodes than it began with."""
+    if not (sizes := _resized(planned)):
+        return request
+    jobs = (replace(job, nodes=sizes.get(job.key, job.nodes)) for job in request.spec.jobs or [])
+    return request.only(list(dict.fromkeys(jobs)))
+
+
+def replace_resized(
+    request: RunRequest, planned: Sequence[Job], measured: Sequence[Allocation], store: Store
+) -> None:
+    """In a retest, a pass without the nodes that have been drained replaces their failure."""
+    records = {record.key: record for record in measured}
+    as_before = [
+        replace(record, nodes=key[3])
+        for key, nodes in _resized(planned).items()
+        if (record := records.get((*key[:3], nodes)))
+    ]
+    retest.replace_earlier(request, as_before, store)
 
 
 def with_earlier_limits(request: RunRequest, planned: Sequence[Job], store: Store) -> RunRequest:

@@ -58,12 +58,15 @@ def start(
     request: RunRequest, options: RunOptions, mode: Mode, store: Store, on_start: OnStart
 ) -> Ending:
     planned = preflight(request, store, options.prefix)
+    request = health.with_present_sizes(request, planned)
     request = health.with_earlier_limits(request, planned, store)
     outcome = Outcome(request.spec.run, store.root, options.prefix / request.spec.run)
     with _beacon(request, options, store, outcome.directory) as beacon:
         started = partial(on_start, outcome.directory)
         run = Run(request, planned, store, outcome, beacon, options.budget, started)
-        return _carry_out(run, mode, options, beacon)
+        ending = _carry_out(run, mode, options, beacon)
+        health.replace_resized(request, planned, outcome.allocations, store)
+        return ending
 
 
 def _beacon(request: RunRequest, options: RunOptions, store: Store, directory: Path) -> Beacon:

@@ -48,13 +48,16 @@ class HealthCheck(Benchmark):
         """What a trial leaves on the nodes, and the command that removes it however it ended."""
         return None
 
+    def place(self, nodes: int) -> Layout:
+        """`-S ranks_per_node` and `-S threads` are meant for the run's other checks."""
+        return Layout(nodes, 1)
+
     def trial_estimate(self, layout: Layout) -> float:
         return 1
 
     def trial_time_limit(self, layout: Layout) -> int:
-        return (
-            self.context.trial_seconds + fingerprint_seconds(layout.nodes) - fingerprint_seconds(1)
-        )
+        longer_launch = fingerprint_seconds(layout.nodes) - fingerprint_seconds(1)
+        return self.context.trial_seconds + longer_launch
 
     def _plan_job(self, spec: RunSpec, requested: JobSpec | None, site: Site) -> None:
         scales = preparation.given_scales(self)
