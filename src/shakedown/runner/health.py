@@ -30,18 +30,21 @@ def with_coverage(request: RunRequest) -> RunRequest:
     return replace(request, spec=replace(request.spec, health=health))
 
 
-def _resized(planned: Sequence[Job]) -> dict[tuple[str, str, str, int], int]:
-    """Of the health jobs that are to be repeated, the node counts that they now get."""
-    plans = (job.plan for job in planned if job.plan.inspection)
-    return {p.asked.key: p.nodes for p in plans if p.asked and p.asked.nodes != p.nodes}
+def _is_resized(plan: Plan) -> bool:
+    return bool(plan.inspection and plan.asked and plan.asked.nodes != plan.nodes)
 
 
-def with_present_sizes(request: RunRequest, planned: Sequence[Job]) -> RunRequest:
-    """A window often ends with fewer nodes than it began with."""
-    if not (sizes := _resized(planned)):
-        return request
+def at_present_sizes(request: RunRequest, planned: list[Job]) -> tuple[RunRequest, list[Job]]:
+    """As if the repeated jobs had the nodes that they now get. A window often ends with fewer."""
+    sizes = {job.spec.key: job.plan.nodes for job in planned if _is_resized(job.plan)}
+    if not sizes:
+        return request, planned
     jobs = (replace(job, nodes=sizes.get(job.key, job.nodes)) for job in request.spec.jobs or [])
-    return request.only(list(dict.fromkeys(jobs)))
+    as_planned = [
+        replace(job, plan=replace(job.plan, asked=None)) if _is_resized(job.plan) else job
+        for job in planned
+    ]
+    return request.only(list(dict.fromkeys(jobs))), as_planned
 
 
 def replace_resized(
@@ -50,9 +53,9 @@ def replace_resized(
     """In a retest, a pass without the nodes that have been drained replaces their failure."""
     records = {record.key: record for record in measured}
     as_before = [
-        replace(record, nodes=key[3])
-        for key, nodes in _resized(planned).items()
-        if (record := records.get((*key[:3], nodes)))
+        replace(records[job.plan.key], nodes=job.spec.nodes)
+        for job in planned
+        if _is_resized(job.plan) and job.plan.key in records
     ]
     retest.replace_earlier(request, as_before, store)
 

@@ -57,15 +57,15 @@ def launch(request: RunRequest, options: RunOptions, rules: Rules, on_start: OnS
 def start(
     request: RunRequest, options: RunOptions, mode: Mode, store: Store, on_start: OnStart
 ) -> Ending:
-    planned = preflight(request, store, options.prefix)
-    request = health.with_present_sizes(request, planned)
+    as_asked = preflight(request, store, options.prefix)
+    request, planned = health.at_present_sizes(request, as_asked)
     request = health.with_earlier_limits(request, planned, store)
     outcome = Outcome(request.spec.run, store.root, options.prefix / request.spec.run)
     with _beacon(request, options, store, outcome.directory) as beacon:
         started = partial(on_start, outcome.directory)
         run = Run(request, planned, store, outcome, beacon, options.budget, started)
         ending = _carry_out(run, mode, options, beacon)
-        health.replace_resized(request, planned, outcome.allocations, store)
+        health.replace_resized(request, as_asked, outcome.allocations, store)
         return ending
 
 
