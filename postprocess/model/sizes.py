@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from shakedown.job.inspection import HEALTH
 from shakedown.postprocess.model import categories
 from shakedown.postprocess.model.table import PLACE, Results, take, with_columns
 from shakedown.testname import TestName
@@ -24,8 +25,12 @@ class _Size:
     nodes: int
     #: The runs that measured it. Two sizes in one run differ on purpose.
     runs: set[int]
+    #: A health check asks the same of each node, on however many it gets.
+    is_health: bool
 
     def is_close_to(self, other: "_Size") -> bool:
+        if self.is_health and other.is_health:
+            return self.test == other.test
         if self.nodes == other.nodes or not math.isclose(self.nodes, other.nodes, rel_tol=CLOSE):
             return False
         # A setting such as %tasks may follow the node count, but must move no further than it.
@@ -37,7 +42,9 @@ class _Size:
 def merge_close_sizes(results: Results, precedence: NDArray[Any]) -> Results:
     """The rows keep their order. Close sizes take the name of the row of least `precedence`."""
     table = results.table
-    large = np.flatnonzero((table["nodes"] >= _FEWEST_NODES).to_numpy(bool, na_value=False))
+    is_health = categories.lookup(table["code"], HEALTH.__eq__)
+    may_merge = (table["nodes"] >= _FEWEST_NODES) | (is_health & (table["nodes"] > 0))
+    large = np.flatnonzero(may_merge.to_numpy(bool, na_value=False))
     if table["nodes"].iloc[large].nunique() < 2:
         return results
     large = large[np.argsort(precedence[large], kind="stable")]
@@ -46,14 +53,15 @@ def merge_close_sizes(results: Results, precedence: NDArray[Any]) -> Results:
     # A perflog names no runs; there, a day stands for one.
     dated = rows.assign(day=rows["time"].dt.floor("D").where(rows["run"] == ""))
     runs = pd.Series(categories.number_groups(dated, ["label", "run", "day"])[0])
-    keys = rows[[*PLACE, "test", "nodes"]].iloc[first].to_numpy().tolist()
+    keys = rows[[*PLACE, "test", "nodes", "code"]].iloc[first].to_numpy().tolist()
 
     families: dict[tuple[str, ...], list[_Size]] = defaultdict(list)
     merged, renamed = [], {}
-    for (*place, test, nodes), its_runs in zip(
+    for (*place, test, nodes, code), its_runs in zip(
         keys, runs.groupby(size_of_row).unique(), strict=True
     ):
-        size, family = _Size(test, nodes, set(its_runs)), families[(*place, _without_numbers(test))]
+        size = _Size(test, nodes, set(its_runs), is_health=code == HEALTH)
+        family = families[(*place, _without_numbers(test))]
         if close := [other for other in family if size.is_close_to(other)]:
             nearest = min(close, key=lambda other: abs(other.nodes - size.nodes))
             nearest.runs.update(size.runs)

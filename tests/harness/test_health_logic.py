@@ -167,7 +167,7 @@ def test_every_node_must_answer_every_step():
     assert diagnosis(alone + said("together", "n1", "n1", "n3"), hung, nodelist=names) == Failure(
         FailureKind.TIMED_OUT, "n2.site: no answer (timed out after 120 s)"
     )
-    assert diagnosis("", nodelist=names).cause == "n1.site,n2.site,n3.site: no answer"
+    assert diagnosis("", nodelist=names).cause == "n[1-3].site: no answer"
     assert diagnosis(said("alone", "n1")).cause == "no answer from 2 of 3 nodes"
     assert diagnosis(alone + said("together", "n1", "n2", "n3"), hung).cause == (
         "n[1-3]: all answered, but the launch failed (timed out after 120 s)"
@@ -232,3 +232,14 @@ def test_a_build_finds_the_flag_for_openmp_or_says_why_not(compiler, error, monk
     monkeypatch.setattr(compilers, "_BUILD_SECONDS", 1 if "sleep" in compiler else 60)
     build = TrialBuild(str(script(tmp_path / "cc", compiler)), "hello.c", "hello")
     assert build.run(tmp_path, {"PATH": "/usr/bin:/bin"}) == error
+
+
+@pytest.mark.parametrize(("cause", "status"), [("", 0), ("n7: it is not mounted", 1)])
+def test_health_is_compared_whatever_its_size(command, cause, status):
+    for day, (label, nodes, failure) in enumerate([("before", 2, ""), ("after", 736, cause)]):
+        record = allocation(label, [failure], day=day, code="health", test="Health", nodes=nodes)
+        stored(record)
+    done = command("compare", "before", "after", "--format", "csv")
+    (row,) = done.rows
+    assert (done.status, row["nodes"], row["nodes_new"]) == (status, "2", "736")
+    assert cause in row["note"]
