@@ -129,6 +129,7 @@ def test_clocks_agree_within_the_launch(readings, fault):
         (["n1 /lus", "n1 /lus", "n1 /"], "lustre", ""),
         (["n1 /lus", "n1 /lus", "n3 /"], "", "n3: not mounted"),
         (["n1 /", "n2 /lus", "n3 /"], "", "n[1,3]: not mounted"),
+        (["n1 /var", "n2 /var/lus"], "", "n1: not mounted"),
         (["n1 /", "n2 /", "n3 /"], "", "n[1-3]: not mounted"),
         (["n1 /lus", "n2 /lus", "n1 /lus"], "", "n2: it does not see"),
         (["n1 /"], "lustre", "n1: not mounted"),
@@ -243,3 +244,5 @@ def test_health_is_compared_whatever_its_size(command, cause, status):
     (row,) = done.rows
     assert (done.status, row["nodes"], row["nodes_new"]) == (status, "2", "736")
     assert cause in row["note"]
+    assert "(2 nodes, then 736)" in row["note"]
+    assert "allowed" not in row["note"]

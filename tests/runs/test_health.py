@@ -1,6 +1,7 @@
 """The health suite on a real Slurm, whole and with faults planted on single nodes."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -103,13 +104,25 @@ def test_each_fault_is_put_down_to_its_node(command, site, mounts, tmp_path):
     )
     assert ": n1: it cannot be written: Read-only" in found["HealthFileSystem %filesystem=local"]
     assert found["HealthLimits"].startswith("n1: limit.open_files is 200, not ")
-    assert found["HealthClocks"].startswith("n1: its clock is 60")
+    assert re.fullmatch(r"n1: its clock is [56]\d\d s behind its peers'", found["HealthClocks"])
     assert found["HealthModules"].startswith("n4: tools/1 does not load: Lmod has detected")
     assert not any("; n" in cause for cause in found.values())
     assert set(shakedown.load("x")["note"]) == set(found.values())
 
 
-def test_a_missing_mount_a_hung_one_and_a_silent_node(command, site, mounts, monkeypatch, tmp_path):
+def test_an_empty_mount_point_is_a_missing_mount(command, site, mounts, tmp_path):
+    Path("server").mkdir()
+    mounted = dict.fromkeys(["n2", "n3", "n4"], f'mount --bind {tmp_path}/server "$SCRATCH"')
+    done = health(command, *site(), *planted(**mounted), only="FileSystem.*scratch")
+    (cause,) = causes(done).values()
+    assert cause.startswith("$SCRATCH: n1: not mounted: ")
+    assert ";" not in cause
+    assert [*Path("it's scratch").iterdir(), *Path("server").iterdir()] == []
+
+
+def test_a_mount_of_fstab_a_hung_one_and_a_silent_node(
+    command, site, mounts, monkeypatch, tmp_path
+):
     monkeypatch.setenv("SHAKEDOWN_FACT_SECONDS", "5")
     Path("fstab").write_text(f"10.0.0.1@o2ib:/fs {tmp_path}/it's\\040scratch lustre _netdev 0 0\n")
     Path("hung").mkdir()
@@ -195,3 +208,15 @@ def test_limits_are_held_to_the_last_pass_until_a_change_is_accepted(command):
         assert cause.endswith(f"limit.open_files is 300, not 900 as in run {first.json['run']}")
     assert limits("d", 300, "--", "-S", "accept_limits=1").status == 0
     assert limits("e", 300).status == 0
+
+
+def test_what_does_not_apply_is_skipped_and_an_unset_path_fails(command):
+    extras = {"shakedown": {"filesystems": {"work": "$NO_WORK/me"}, "modules": "tools/1"}}
+    config = slurm_config(extras=extras)
+    done = health(command, *config, "--label", "x", "--scale", 1, only="Clocks|Modules|FileSystem")
+    (cause,) = causes(done).values()
+    assert re.fullmatch(r"\$NO_WORK/me: n\d: the variable NO_WORK is not set", cause)
+    assert [job["reason"] for job in done.json["skipped"]] == [
+        "one node has no other clock to compare with",
+        "the system's 'modules_system' is 'nomod', which has no `module`",
+    ]

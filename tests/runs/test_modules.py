@@ -61,3 +61,17 @@ def test_a_module_that_only_prepare_cmds_make_visible(command, modules_system, t
     use = [f"module use {tmp_path}/modulefiles"]
     done = run(command, modules_system, "tools/1", prepare_cmds=use)
     assert (done.status, Path("used").exists(), loaded()) == (0, True, "tools/1"), done
+
+
+def test_the_health_suite_names_a_module_that_does_not_load(
+    command, modules_system, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("MODULEPATH", str(tmp_path / "modulefiles"))
+    extras = {"shakedown": {"modules": ["tools/1"], "software": {"ior": {"module": "ior/4"}}}}
+    place = {"scheduler": "local", "launcher": "local", "processor": {"num_cpus": 1}}
+    site = site_config(modules_system=modules_system, extras=extras, **place)
+    options = ["--label", "x", "--suite", "health", "--format", "json", "--", "-n", "Modules"]
+    (result,) = command("run", *site, *options).json["results"]
+    (cause,) = result["causes"]
+    assert ": ior/4 does not load: " in cause
+    assert "tools/1" not in cause

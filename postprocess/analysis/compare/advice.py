@@ -136,7 +136,8 @@ def notes(
             before, after = (_stalls(side, row) for side in (base, new))
             parts.append(f"{after} trials stalled, against {before} before")
         if sizes[row] > 0:
-            parts.append(_size_difference(evidence.series.frame["nodes"].iloc[row], sizes[row]))
+            nodes = evidence.series.frame["nodes"].iloc[row]
+            parts.append(_size_difference(nodes, sizes[row], evidence.series.has_metric[row]))
         shown = (
             row
             if decision.broken_by[row] < 0 or (not new.passed[row] and new.failed[row])
@@ -159,9 +160,10 @@ def _stalls(side: Side, row: int) -> str:
     return f"{side.diagnostics.stalls[row]:,.0f} of {side.passed[row]:,.0f}"
 
 
-def _size_difference(before: int, after: float) -> str:
+def _size_difference(before: int, after: float, has_metric: bool) -> str:
     sizes = f"the sizes differ ({before:,} nodes, then {after:,.0f})"
-    return f"{sizes}, and {100 * abs(after / before - 1):.2g}% is allowed for that"
+    allowance = f", and {100 * abs(after / before - 1):.2g}% is allowed for that"
+    return sizes + allowance if has_metric else sizes
 
 
 def _with_advice(reason: str, trials: int, runs: int) -> str:

@@ -11,6 +11,9 @@ if [ $# != 0 ]; then
     # The last node to get here removes the directory.
     attempt sh -c '[ ! -d "$0" ] || { rm -f "$0/$1.node" "$0/first" && { rmdir "$0" || :; }; }' \
         "$directory" "$name"
+elif [ "$path" != "${path%-is-not-set*}" ]; then
+    variable=${path%%-is-not-set*}
+    answer filesystem fault "the variable ${variable##*/} is not set"
 elif attempt sh use_filesystem.sh "$path" "$directory" "$name" "$shared"; then
     answer filesystem ok "$said"
 else

@@ -10,36 +10,41 @@ from collections.abc import Iterator, Mapping
 from shakedown.job.health.answers import Fault
 
 _LOCAL, _ROOT = "-", "/"
+_UNMOUNTED = "not mounted: the path is on the root file system"
 
 
 def faults(details: Mapping[str, str], network_type: str) -> Iterator[Fault]:
     views: dict[str, set[str]] = defaultdict(set)
-    on_root = set()
+    mount_points = {}
     for node, detail in details.items():
-        first, _, mount_point = detail.partition(" ")
+        first, _, mount_points[node] = detail.partition(" ")
         views[first].add(node)
-        if mount_point == _ROOT:
-            on_root.add(node)
-    unmounted = "not mounted: the path is on the root file system"
+    on_root = {node for node, point in mount_points.items() if point == _ROOT}
     if _LOCAL in views:
         if 0 < len(on_root) <= len(details) / 2:
-            yield on_root, f"{unmounted}, unlike its peers'"
+            yield on_root, f"{_UNMOUNTED}, unlike its peers'"
     elif len(details) == 1:
         if on_root and network_type:
-            yield on_root, f"{unmounted}, and on {network_type} on the submitting host"
+            yield on_root, f"{_UNMOUNTED}, but the submitting host has it on {network_type}"
     elif len(views) > 1:
-        odd = details.keys() - _true_view(list(views.values()), on_root)
-        if odd & on_root:
-            yield odd & on_root, f"{unmounted}, and other nodes' files are not there"
-        if odd - on_root:
-            yield odd - on_root, "it does not see the files that other nodes wrote"
+        yield from _outside_the_true_view(list(views.values()), mount_points)
 
 
-def _true_view(views: list[set[str]], on_root: set[str]) -> set[str]:
-    """Empty if there is no telling which nodes have the right directory."""
+def _outside_the_true_view(
+    views: list[set[str]], mount_points: Mapping[str, str]
+) -> Iterator[Fault]:
+    """That is the one of most nodes, and then of the innermost mount. If two tie, neither is."""
+
+    def depth(nodes: set[str]) -> int:
+        return max(len(mount_points[node]) for node in nodes)
 
     def weight(nodes: set[str]) -> tuple[int, int]:
-        return len(nodes), len(nodes - on_root)
+        return len(nodes), depth(nodes)
 
-    best, second, *_ = sorted(views, key=weight, reverse=True)
-    return best if weight(best) > weight(second) else set()
+    best, *others = sorted(views, key=weight, reverse=True)
+    innermost = max(map(depth, views))
+    for nodes in others if weight(best) > weight(others[0]) else views:
+        if depth(nodes) < max(innermost, len(_ROOT) + 1):
+            yield nodes, "not mounted: what it writes there stays on the file system beneath"
+        else:
+            yield nodes, "it does not see the files that other nodes wrote"
