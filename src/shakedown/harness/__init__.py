@@ -13,8 +13,7 @@ from shakedown.harness.torus import Torus
 from shakedown.job.inspection import Inspection
 from shakedown.job.layout import Layout, grid
 from shakedown.job.plan import Expected
-from shakedown.job.script import _path as expandable_path
-from shakedown.job.script import scratch
+from shakedown.job.script import expandable_path, scratch
 from shakedown.site.extras import FileSystem
 from shakedown.site.mounts import network_type
 from shakedown.software.compilers import LANGUAGES, Compilers, Language, TrialBuild

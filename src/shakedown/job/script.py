@@ -79,7 +79,9 @@ def job_commands(
         name, path = shlex.quote(Path(executable).name), shlex.quote(executable)
         lines.append(f"export executable=$(type -P {name} || echo {path})")
     for index, filesystem in enumerate(filesystems):
-        lines.append(f"export scratch{index}={_path(filesystem.path)}/shakedown-{plan.id}")
+        lines.append(
+            f"export scratch{index}={expandable_path(filesystem.path)}/shakedown-{plan.id}"
+        )
         lines.append(f'{"shared" if filesystem.shared else "local"}_scratch+=("$scratch{index}")')
     if not all(filesystem.shared for filesystem in filesystems):
         lines.append(f"launcher=({launcher})")
@@ -143,7 +145,7 @@ def _word(text: str) -> str:
     return "".join(quoted) or "''"
 
 
-def _path(text: str) -> str:
+def expandable_path(text: str) -> str:
     """Only its variables are expanded. One that is not set gives a path that cannot be made."""
     parts = re.split(r"\$(\w+|\{\w+\})", text)
     names = [part.strip("{}") for part in parts]
