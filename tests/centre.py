@@ -21,6 +21,9 @@ class Base(rfm.RunOnlyRegressionTest):
     @performance_function("s")
     def time(self):
         return sn.extractsingle(r"cost: (\\S+)", self.stdout, 1, float)
+
+class WhichNode(rfm.RunOnlyRegressionTest):
+    executable, sanity_patterns = "echo cost: ${SLURM_JOB_NODELIST#n}", sn.assert_true(True)
 """
 
 

@@ -9,7 +9,17 @@ import pytest
 
 import shakedown
 from centre import MEASURED, SUITE, healthy_machine, plant, results, suite_of, verdicts
-from support import SHAKEDOWN, SMALL, dry_run, need, no_launcher, own_checks, script, wait_until
+from support import (
+    SHAKEDOWN,
+    SMALL,
+    dry_run,
+    need,
+    no_launcher,
+    own_checks,
+    script,
+    spawn,
+    wait_until,
+)
 
 pytestmark = pytest.mark.programs
 ONCE = ["--trials", 2, "--rounds", 1]
@@ -238,3 +248,106 @@ def test_a_sites_log_handlers_get_each_trial_and_nothing_of_a_dry_run(command):
 def test_a_request_that_does_not_suit_them_is_refused(command, options, message):
     done = command("run", "--label=x", *no_launcher(), *suite_of(Plain=""), *options)
     assert (done.status, message in " ".join(done.err.split())) == (2, True), done.err
+
+
+def test_cases_whose_names_tell_nothing_are_all_run(run):
+    suite = suite_of(Opaque="how = parameter([lambda: 1, lambda: 2])")
+    done = run("x", *suite, "--trials", 2)
+    passed = {name.split()[-1]: result["passed"] for name, result in results(done).items()}
+    assert passed == {"%case=1": 2, "%case=2": 2}
+
+
+def test_reframe_can_make_a_parameter_of_a_variable(run):
+    suite = suite_of(Varied="size = variable(int, value=1)")
+    done = run("x", *suite, "--trials", 2, "--", "-P", "size=2,3")
+    assert [result["passed"] for result in done.json["results"]] == [2, 2]
+
+
+def test_a_test_whose_name_changes_is_not_measured(run):
+    done = run("x", *suite_of(Fickle="pid = parameter([__import__('os').getpid()])"), *ONCE)
+    assert (done.status, done.json["results"]) == (3, [])
+    assert "no longer makes" in done.json["not_measured"][0]["reason"]
+
+
+def test_odd_values(run):
+    suite = suite_of(
+        Nan="executable = 'echo cost: nan'\nreference = {'*': {'time': (1, None, 0.1, 's')}}",
+        Infinite="executable = 'echo cost: inf'",
+        Zero="@performance_function('s')\n"
+        "def time(self): return sn.count(sn.findall('ERROR', self.stdout))",
+        Plotting="@run_after('run')\n"
+        "def plot(self): __import__('os').mkdir(self.outputdir + '/plots')",
+    )
+    done = results(run("x", *suite, *ONCE))
+    assert done["Nan"]["causes"] == ["performance stage: time is nan"]
+    assert done["Infinite"]["causes"] == ["performance stage: time is inf"]
+    assert done["Plotting"]["passed"] == 2
+    assert list(shakedown.load("x").query("test == 'Zero'")["value"]) == [0, 0]
+
+
+def test_a_reused_build_works_where_it_was_built_and_is_timed_once(run):
+    Path("suite/src").mkdir(parents=True)
+    Path("suite/src/m.c").write_text(
+        '#include <stdio.h>\nint main() { fputs("done", fopen(OUT, "w")); }'
+    )
+    Path("suite/built.py").write_text("""
+import time
+import reframe as rfm
+import reframe.utility.sanity as sn
+
+@rfm.simple_test
+class Rooted(rfm.RegressionTest):
+    valid_systems, valid_prog_environs = ["*"], ["*"]
+    build_system, sourcepath, prebuild_cmds = "SingleSource", "m.c", ["sleep 1"]
+    sanity_patterns = sn.assert_found("done", "result")
+
+    @run_before("compile")
+    def begin(self):
+        self.build_system.cppflags = [f"'-DOUT=\\"{self.stagedir}/result\\"'"]
+        self.began = time.time()
+
+    @run_after("compile")
+    def end(self):
+        self.took = time.time() - self.began
+
+    @performance_function("s")
+    def build_time(self):
+        return self.took
+""")
+    assert results(run("x", "--checks", "suite", "--trials", 3))["Rooted"]["passed"] == 3
+    (seconds,) = shakedown.load("x")["value"].dropna()
+    assert seconds > 1
+
+
+def test_a_dependent_gets_a_trial_that_passed(run):
+    suite = suite_of(
+        Flaky="""
+            executable = "echo x >>$MACHINE/n; [ $(wc -l <$MACHINE/n) = 3 ] || echo cost: 9"
+            reference = {"*": {"time": (1, None, 0.1, "s")}}
+        """,
+        After="""
+            @run_after("init")
+            def depend(self):
+                self.depends_on("Flaky")
+
+            @run_after("setup")
+            def read(self):
+                self.executable = f"cat {self.getdep('Flaky').stagedir}/rfm_job.out"
+        """,
+    )
+    done = results(run("x", *suite, *ONCE))
+    assert (done["Flaky"]["failed"], done["After"]["passed"]) == (1, 2)
+
+
+def test_what_a_configuration_hides_is_said(command):
+    no_launcher()
+    text = Path("site.py").read_text()
+    text += "\nsite_configuration['systems'][0]['stagedir'] = '/dev/shm/no-such-stage'"
+    Path("site.py").write_text(
+        text + "\nsite_configuration['modes'] = [{'name': 'm', 'options': ['--max-retries=1']}]"
+    )
+    options = ["run", "--dry-run", "-C", "site.py", *suite_of(Plain="")]
+    assert "on another file system than the configuration's /dev/shm" in spawn(*options).err
+    assert not Path("/dev/shm/no-such-stage").exists()
+    done = command(*options, "--", "--mode=m")
+    assert (done.status, "would spoil their trials" in done.err) == (2, True)

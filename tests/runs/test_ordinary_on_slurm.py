@@ -69,3 +69,37 @@ def test_a_job_that_the_scheduler_refuses_is_not_measured(run):
     assert list(results(done)) == ["Plain"]
     (job,) = done.json["not_measured"] + done.json["skipped"]
     assert job["test"] == "Refused"
+
+
+FIXTURE = """
+probe = fixture(WhichNode, scope="partition")
+
+@run_after("setup")
+def read(self):
+    self.executable = f"cat {self.probe.stagedir}/rfm_job.out"
+"""
+
+
+def test_a_nodelist_holds_fixtures_and_flexible_tests_too(run):
+    suite = suite_of(
+        Fixed=FIXTURE,
+        Flexible="num_tasks, num_tasks_per_node = 0, 1",
+        Local="local = True",
+        Timed="executable = 'squeue -h -j $SLURM_JOB_ID -o \"cost: 1 %l\"'\n"
+        "@run_before('run')\ndef limit(self): self.job.options = ['--time=1']\n"
+        "@sanity_function\ndef has_cost(self): return sn.assert_not_found(' 1:00$', self.stdout)",
+    )
+    done = results(run("--label=x", *suite, "--trials=1", "--nodelist=n[3-4]", "--together"))
+    assert done["Fixed"]["medians"][0]["value"] == 3
+    assert done["Flexible"]["nodelist"] == "n[3-4]"
+    assert (done["Local"]["passed"], done["Timed"]["passed"]) == (1, 1)
+
+
+def test_a_dependency_that_fails_on_one_node_stops_its_dependent_there_alone(run):
+    suite = suite_of(
+        First="executable = 'sh -c \"[ \\\\$SLURMD_NODENAME = n4 ] || echo cost: 1\"'",
+        Second="@run_after('init')\ndef depend(self): self.depends_on('First')",
+    )
+    done = run("--label=x", *suite, "--each-node", "--together", "--trials=1", "--rounds=1")
+    passed = [r["nodelist"] for r in done.json["results"] if r["test"] == "Second" and r["passed"]]
+    assert sorted(passed) == ["n1", "n2", "n3"]

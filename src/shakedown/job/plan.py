@@ -120,6 +120,8 @@ class Plan:
     asked: JobSpec | None = None
     #: Whether it is a ReFrame test that knows nothing of Shakedown.
     is_ordinary: bool = False
+    #: Where plain ReFrame would stage it, if the site's configuration says.
+    usual_stage: str = ""
     repetition: Repetition = Repetition.IN_JOB
     warms_up: bool = True
     #: For a health check, in place of a parser.

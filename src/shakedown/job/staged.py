@@ -61,12 +61,15 @@ def _move_all(source: Path, target: Path) -> None:
         entry.rename(target / entry.name)
 
 
-def show(directory: Path, trial: Path, outputs: tuple[str, str]) -> None:
-    """Makes the test's stage directory look as that trial left it."""
+def show(directory: Path, trial: Path, outputs: tuple[str, str], keeps: bool = False) -> None:
+    """Makes the test's stage directory look as that trial left it. If it `keeps`, by a copy."""
     stage = directory / STAGE
     _move_all(stage, discarded := directory / f"discarded-{trial.name}")
     shutil.rmtree(discarded, ignore_errors=True)
-    _move_all(trial / STAGE, stage)
+    if keeps:
+        shutil.copytree(trial / STAGE, stage, symlinks=True, dirs_exist_ok=True)
+    else:
+        _move_all(trial / STAGE, stage)
     for name, kept in zip(outputs, ("stdout", "stderr"), strict=True):
         (stage / name).unlink(missing_ok=True)
         (stage / name).symlink_to(Path("..", trial.relative_to(directory), kept))

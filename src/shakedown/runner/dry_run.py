@@ -9,7 +9,7 @@ from shakedown.job.spec import new_run_id
 from shakedown.job.timing import Timing
 from shakedown.postprocess.store import Store
 from shakedown.postprocess.views.view import View
-from shakedown.runner import plan_summary, single_job
+from shakedown.runner import ordinary, plan_summary, single_job
 from shakedown.runner.forecast import Forecast
 from shakedown.runner.mode import Mode
 from shakedown.runner.options import RunOptions
@@ -29,6 +29,7 @@ def dry_run(request: RunRequest, options: RunOptions, mode: Mode, store: Store) 
     directory, began = options.prefix / f"dry-{new_run_id()}", time.monotonic()
     jobs = survey(replace(request, spec=replace(request.spec, timing=timing)), scripts=directory)
     require_any(jobs, possible := [job for job in jobs if job.plan.nodes])
+    ordinary.warn_of_stage(possible, options.prefix)
     if request.single_job:
         single_job.require_possible(request, possible)
     # A real run starts ReFrame as this one did: once to plan, and again for each round.

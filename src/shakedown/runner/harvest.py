@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -99,6 +100,13 @@ class Harvest:
             self._take_failed(failed)
         if message:
             self.outcome.errors.append(f"ReFrame stopped: {message}; see {self._session.log}")
+
+    def note_absent(self, asked: Sequence[JobSpec]) -> None:
+        """A test's parameters may depend on the time, or on the state of the machine."""
+        made = {job.plan.asked for job in self._session.jobs()}
+        reason = "ReFrame no longer makes a test of that name"
+        if not self._session.error_message():
+            self.remainders += [Remainder(job, reason) for job in asked if job not in made]
 
     def _take_ordinary(self, failed: list[dict[str, Any]]) -> None:
         """The failure of a fixture is stored as that of the tests that need it."""

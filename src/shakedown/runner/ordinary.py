@@ -1,6 +1,7 @@
 """What a request cannot do for ordinary ReFrame tests."""
 
 import logging
+from pathlib import Path
 
 from shakedown.errors import InputError
 from shakedown.runner.request import RunRequest
@@ -17,6 +18,7 @@ _REFUSED = {
     "--duration": "give it before the --",
     "--distribute": "give --each-node",
     "--max-retries": "give --retest afterwards",
+    "--maxfail": "leave it out",
     "--restore-session": "give --resume",
     "--skip-sanity-check": "leave it out",
     "--skip-performance-check": "leave it out",
@@ -42,3 +44,19 @@ def joined(request: RunRequest, jobs: list[Job]) -> list[Job]:
     # One of ours may have the name of a test that a label got from one of theirs.
     taken = {job.plan.asked for job in theirs if job.plan.asked}
     return [job for job in jobs if job.plan.is_ordinary or job.plan.asked not in taken]
+
+
+def warn_of_stage(jobs: list[Job], prefix: Path) -> None:
+    """A test that works in its stage directory measures the file system that holds it."""
+    for usual in dict.fromkeys(job.plan.usual_stage for job in jobs):
+        if usual and _device(Path(usual)) != _device(prefix.absolute()):
+            log.warning(
+                "the tests are staged under %s, on another file system than the configuration's "
+                "%s; to keep that one, give a directory on it as --prefix",
+                prefix,
+                usual,
+            )
+
+
+def _device(path: Path) -> int:
+    return next(place for place in (path, *path.parents) if place.exists()).stat().st_dev

@@ -164,6 +164,8 @@ class Run:
                 harvest.take_finished()
                 self._bulletin.post(jobs, harvest.open_jobs())
             harvest.take_all()
+            if session.is_ordinary:
+                harvest.note_absent(jobs)
         finally:
             session.cancel()
             self.outcome.errors += cancel_leftovers({j.stage: j.name for j in session.jobs()})

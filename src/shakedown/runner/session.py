@@ -82,10 +82,11 @@ class Session:
         # By path and not with -m, so that nothing in the working directory shadows a module.
         command = [sys.executable, "-u", str(Path(__file__).with_name("child.py"))]
         command += [str(directory / SPEC_FILE), action, f"--report-file={self._report}"]
-        command += [f"--stage={directory}", f"--output={directory}"]
+        if not self.is_ordinary:
+            command += [f"--{kind}={directory}" for kind in ("prefix", "stage", "output")]
         # A site's own tests go on writing their perflogs where its dashboards read them.
         if not self.is_ordinary or action != "--run":
-            command += [f"--prefix={directory}", f"--perflogdir={perflogs}"]
+            command += [f"--perflogdir={perflogs}"]
         command += ["--keep-stage-files", "--nocolor", *request.options(directory / SPEC_FILE)]
         spec = replace(request.spec, every_environ=request.passes_on("-p|--prgenv"))
         spec.save(directory / SPEC_FILE)

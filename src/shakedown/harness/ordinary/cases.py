@@ -1,8 +1,9 @@
 """Which of ReFrame's test cases run in a session, how often, and in what order."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +23,14 @@ class Role:
     job: JobSpec | None = None
     #: It stops after its build, which then serves the test's jobs.
     only_builds: bool = False
+    #: Whether other jobs of the test may run at the same time.
+    has_company: bool = False
 
 
 class Case(TestCase):
+    # A test's jobs are cases that ReFrame would take for one.
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
     def __init__(self, original: Any, role: Role) -> None:
         super().__init__(original.check, original.partition, original.environ)
         self.role, self.is_elsewhere = role, isinstance(original, _Elsewhere)
@@ -37,6 +43,8 @@ class Case(TestCase):
         self._blocker: Case | None = None
         #: The file that tells most about its failure.
         self.output: Path | None = None
+        #: Whether it got a copy of an earlier job's build.
+        self.has_reused_build = False
         #: The seconds of its build and of a run as it is, until a measured job accounts for them.
         self.unclaimed_seconds = 0.0
 
@@ -70,8 +78,17 @@ class _Elsewhere(TestCase):
 
 
 def name_of(case: Any) -> str:
-    """As it is read from a perflog."""
-    return from_reframe(case.check.display_name)
+    return str(case.check._shakedown_name)
+
+
+def _give_names(checks: Sequence[Any]) -> None:
+    """As they are read from a perflog, but each the same in every session, and unlike any other."""
+    by_name = defaultdict(list)
+    for check in sorted(checks, key=lambda check: check.variant_num or 0):
+        by_name[from_reframe(re.sub(r" at 0x[0-9a-f]+", "", check.display_name))].append(check)
+    for name, alike in by_name.items():
+        for number, check in enumerate(alike, 1):
+            check._shakedown_name = f"{name} %case={number}" if alike[1:] else name
 
 
 def is_compile_only(check: Any) -> bool:
@@ -79,6 +96,7 @@ def is_compile_only(check: Any) -> bool:
 
 
 def generate(checks: Sequence[Any]) -> list[Any]:
+    _give_names(checks)
     cases = list(generate_testcases(checks))
     valid = {case.check.unique_name for case in cases}
     partition = runtime.runtime().system.partitions[0]
@@ -93,24 +111,34 @@ def generate(checks: Sequence[Any]) -> list[Any]:
 def schedule(selected: Sequence[Any], spec: RunSpec) -> list[Case]:
     """From what ReFrame would run, a case for each job, after those that it depends on."""
     assert spec.ordinary
+    # ReFrame's -P makes further tests after the first are named.
+    checks = {id(case.check): case.check for case in selected}.values()
+    _give_names([check for check in checks if not hasattr(check, "_shakedown_name")])
     roles = _planned(selected, spec.ordinary) if spec.jobs is None else _asked(selected, spec)
     scheduled: list[Case] = []
-    last_copy: dict[Any, Case] = {}
+    copies: dict[Any, list[Case]] = {}
 
-    def add(original: Any) -> Case:
-        if original not in last_copy:
+    def add(original: Any) -> list[Case]:
+        if original not in copies:
             dependencies = list(map(add, original.deps))
-            for role in roles.get(original, [Role()]):
-                scheduled.append(case := Case(original, role))
-                case.deps.extend(dependencies)
-                for dependency in dependencies:
+            copies[original] = [Case(original, role) for role in roles.get(original, [Role()])]
+            for case in copies[original]:
+                case.deps.extend(_nearest(jobs, case) for jobs in dependencies)
+                for dependency in case.deps:
                     dependency.in_degree += 1
-            last_copy[original] = scheduled[-1]
-        return last_copy[original]
+            scheduled.extend(copies[original])
+        return copies[original]
 
     for original in roles:
         add(original)
     return scheduled
+
+
+def _nearest(jobs: list[Case], dependent: Case) -> Case:
+    """A dependency that fails on one node must not keep its dependents from the others."""
+    nodes = dependent.role.job and dependent.role.job.nodelist
+    alike = (case for case in jobs[::-1] if case.role.job and case.role.job.nodelist == nodes)
+    return next(alike, jobs[-1])
 
 
 def _planned(selected: Sequence[Any], ordinary: OrdinarySpec) -> dict[Any, list[Role]]:
@@ -153,7 +181,7 @@ def _asked(selected: Sequence[Any], spec: RunSpec) -> dict[Any, list[Role]]:
     for case, of_case in roles.items():
         # A build may point into its own stage, which a trial at the same time would empty.
         builds = not isinstance(case.check, rfm.RunOnlyRegressionTest)
-        if spec.ordinary.together and builds and not is_compile_only(case.check):
-            of_case.insert(0, Role(only_builds=True))
+        if spec.ordinary.together and of_case[1:] and builds and not is_compile_only(case.check):
+            of_case[:] = [Role(only_builds=True), *(replace(r, has_company=True) for r in of_case)]
     order = roles if spec.keeps_order else filter(roles.__contains__, selected)
     return {case: roles[case] for case in order}

@@ -4,6 +4,7 @@ A session is either of Shakedown's checks or of ordinary tests, so that neither 
 variables and parameters that are meant for the other. No test's class is changed.
 """
 
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,15 @@ def install(spec_file: Path, is_dry_run: bool) -> None:
 
     class OrdinaryRunner(Runner):
         def runall(self, testcases: list[Any], restored_cases: Any = None) -> None:
+            policy = self.policy
+            repeats = self._max_retries or self._num_reruns or self._timeout
+            is_unjudged = policy.skip_sanity_check or policy.skip_performance_check
+            if repeats or is_unjudged or policy.max_failures < sys.maxsize:
+                getlogger().error(
+                    "an option that repeats tests, skips their checks or stops at a failure would "
+                    "spoil their trials; take it out of the --mode or the environment"
+                )
+                testcases = []
             super().runall(cases.schedule(testcases, spec), restored_cases)
 
     decorators.getlogger = _NamingSkips

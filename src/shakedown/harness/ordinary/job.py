@@ -10,6 +10,7 @@ from typing import Any
 from reframe.core import runtime
 from reframe.utility.osext import change_dir
 
+from shakedown.errors import CannotRun
 from shakedown.harness import scheduler
 from shakedown.harness.ordinary import planning, shape
 from shakedown.harness.submission import Submission
@@ -48,7 +49,8 @@ def write_script(
     )
     commands = staged.job_commands(plan, directory, scripts, outputs_of(job), launcher)
     job.time_limit, job.pin_nodes = plan.wall_time, list(hosts) or job.pin_nodes
-    job.options = [*job.options, *planning.job_options(plan, job)]
+    job.options = shape.without_time_limit(job)
+    job.options += planning.job_options(plan, job)
     job._workdir = str(directory)
     with change_dir(directory):
         prepare([f"cd {shlex.quote(str(directory))} || exit", *commands])
@@ -82,6 +84,17 @@ def submit(check: Any, plan: Plan, target: Target, first_attempt: Callable[[], N
     # ReFrame would wait for a preempted job for ever.
     job.wait = lambda: None
     return submission
+
+
+def confine(job: Any, check: Any, nodelist: str, target: Target) -> None:
+    """A job that runs as ReFrame wrote it must still keep to the user's nodes and patience."""
+    job.max_pending_time = job.max_pending_time or 60 * target.site.max_wait_minutes
+    if nodelist:
+        with suppress(CannotRun):
+            shape.require_placeable(job, "--nodelist")
+            job.pin_nodes = list(
+                target.pool(nodelist).names[: shape.node_count(job, check, target.node)]
+            )
 
 
 def fingerprint_command(check: Any, plan: Plan, directory: Path, target: Target) -> str:

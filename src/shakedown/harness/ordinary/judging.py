@@ -10,7 +10,6 @@ import numbers
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +49,7 @@ class Judge:
     directory: Path
     #: Takes the test through its last stages. It is told whether to log the outcome, and at once.
     finish: Callable[[bool, bool], Verdict]
+    has_dependents: bool
 
     def verdicts(self) -> tuple[dict[Execution, Verdict], dict[str, list[float]]]:
         """Also returns the values that the test gives, twice over, for a job that did nothing."""
@@ -57,24 +57,57 @@ class Judge:
         ended = {e: status for e, status in statuses.items() if status and e.trial}
         if not ended:
             return {}, {}
-        outputs, verdicts, idle_values = outputs_of(self.check.job), {}, self._idle_values()
-        for number, (execution, status) in enumerate(ended.items(), 1):
-            trial, is_last = self.directory / execution.directory, number == len(ended)
-            staged.show(self.directory, trial, outputs)
-            ask = partial(self._ask, execution, status, is_last)
-            verdicts[execution] = ask() if is_last else _in_a_copy(ask, _CRASHED)
-            if verdicts[execution].failure and not is_last:
-                staged.keep_as_evidence(self.directory, trial, outputs)
+        idle_values, verdicts, last = self._idle_values(), {}, list(ended)[-1]
+        for execution, status in ended.items():
+            if execution == last and not self.has_dependents:
+                # A site's logs have no place for a variant's name.
+                verdicts[execution] = self._ask_itself(execution, status, execution.variant == 0)
+            else:
+                verdicts[execution] = self._ask_a_copy(execution, status)
+        if self.has_dependents:
+            self._leave_its_best(ended, verdicts)
         passed = (e for e in statuses if not verdicts.get(e, Verdict()).failure)
         staged.remove_copies(self.directory, [self.directory / e.directory for e in passed])
         return verdicts, idle_values
 
-    def _ask(self, execution: Execution, status: ExitStatus, is_last: bool) -> Verdict:
+    def _leave_its_best(
+        self, ended: Mapping[Execution, ExitStatus], verdicts: Mapping[Execution, Verdict]
+    ) -> None:
+        """Neither one bad trial nor a missed reference keeps other tests from being measured."""
+        passed = [e for e, v in verdicts.items() if not (v.failure or v.skip_reason)]
+        best = min(passed, key=lambda execution: execution.variant, default=list(ended)[-1])
+        self.check.strict_check = self.check.strict_check and not passed
+        self._ask_itself(best, ended[best], logs=False)
+
+    def _ask_itself(self, execution: Execution, status: ExitStatus, logs: bool) -> Verdict:
+        staged.show(
+            self.directory, self.directory / execution.directory, outputs_of(self.check.job)
+        )
+        self._set_ending(status)
+        return self.finish(logs, False)
+
+    def _ask_a_copy(self, execution: Execution, status: ExitStatus) -> Verdict:
+        trial, outputs = self.directory / execution.directory, outputs_of(self.check.job)
+
+        def ask() -> Verdict:
+            self._set_ending(status)
+            self._use_output_directory(trial / "output")
+            return self.finish(execution.variant == 0, True)
+
+        staged.show(self.directory, trial, outputs, keeps=self.has_dependents)
+        verdict: Verdict = _in_a_copy(ask, _CRASHED)
+        if verdict.failure and not self.has_dependents:
+            staged.keep_as_evidence(self.directory, trial, outputs)
+        return verdict
+
+    def _set_ending(self, status: ExitStatus) -> None:
         job = self.check.job
         job._exitcode, job._submit_time = status.exit_code, status.start
         job._completion_time = status.end
-        # A site's logs have no place for a variant's name.
-        return self.finish(execution.variant == 0, not is_last)
+
+    def _use_output_directory(self, directory: Path) -> None:
+        directory.mkdir(exist_ok=True)
+        self.check._outputdir = str(directory)
 
     def _idle_values(self) -> dict[str, list[float]]:
         staged.show_nothing(self.directory, outputs_of(self.check.job))
@@ -86,6 +119,7 @@ class Judge:
     def _values_without_output(self) -> dict[str, float]:
         check, values = self.check, {}
         check.job._submit_time = check.job._completion_time = None
+        self._use_output_directory(self.directory / "output-of-no-trial")
         # The hooks of a test that cannot run twice in a job may not be able to run twice either.
         stages = (check.run_wait, check.sanity, check.performance)
         with runtime.temp_config(check.current_partition.fullname):
@@ -111,7 +145,10 @@ def counted_once(
     for name, (value, again) in idle_values.items():
         having = {e: f.value for e, v in verdicts.items() for f in v.figures if f.name == name}
         is_steady = value == again
-        if not having or (set(having.values()) != {value} if is_steady else _is_alone(plan)):
+        # With no output, any count is zero.
+        if not (having and value) or (
+            set(having.values()) != {value} if is_steady else _is_alone(plan)
+        ):
             continue
         if not is_steady:
             kept, why = 0, "is left out, since ReFrame measures it outside the job"

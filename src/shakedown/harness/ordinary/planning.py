@@ -4,6 +4,7 @@ import inspect
 import re
 import secrets
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from reframe.core import runtime
@@ -59,12 +60,19 @@ def outline(case: Case, spec: RunSpec) -> Plan:
         patterns=None,
         asked=asked,
         is_ordinary=True,
+        usual_stage=_usual_stage(),
         warms_up=False,
     )
     if not is_compile_only(check):
         return plan
     built = replace(plan, ranks=1, threads=1, pace=spec.timing.pace_of(plan.key))
     return built.repeated(Repetition.NONE)
+
+
+def _usual_stage() -> str:
+    system = runtime.runtime().system
+    is_configured = system.stagedir or system.prefix != "."
+    return str(Path(runtime.runtime().stage_prefix).absolute()) if is_configured else ""
 
 
 def is_batch(case: Case) -> bool:
@@ -151,11 +159,12 @@ def _nodes(plan: Plan, case: Case, spec: RunSpec, target: Target) -> tuple[NodeP
 
 def _with_time_limit(plan: Plan, job: Any) -> Plan:
     """The test's own limit becomes that of each trial."""
-    seconds, longest_job = int(job.time_limit or _USUAL_SECONDS), 60 * plan.max_job_minutes
+    stated = shape.time_limit(job)
+    seconds, longest_job = int(stated or _USUAL_SECONDS), 60 * plan.max_job_minutes
     if not longest_job:
         return replace(plan, trial_seconds=max(1, seconds))
     # A job that ends with its warm-up would get no further on a second attempt.
-    warms_up = plan.warms_up and not (job.time_limit and 2 * seconds > longest_job)
+    warms_up = plan.warms_up and not (stated and 2 * seconds > longest_job)
     seconds = max(1, min(seconds, longest_job - _SPARE_SECONDS))
     return replace(plan, trial_seconds=seconds, warms_up=warms_up)
 

@@ -89,6 +89,9 @@ class Recorder:
 
     def _is_new(self, metric: str, value: float) -> bool:
         """A fixture that ran again has measured anew, even if it got the same value."""
+        if any(case.has_reused_build for case in (self._case, *self._case.deps)):
+            # It may be about the build, which this job only copied.
+            return False
         others = (case.check.job for case in self._case.lineage() if case is not self._case)
         jobs = sorted({str(job.jobid) for job in others if job})
         return judging.is_first_sight(self._shared, self.plan.key, metric, value, jobs)

@@ -8,7 +8,7 @@ from typing import Any
 from shakedown.errors import CannotRun
 from shakedown.harness import scheduler
 from shakedown.job.layout import Node
-from shakedown.site.commands import value_of
+from shakedown.site.commands import value_of, without
 
 _NOT_A_PROGRAM = re.compile(
     r"\w+=.*|[({!.:].?|for|while|until|if|case|cd|source|export|module|eval|exec|set|ulimit"
@@ -31,6 +31,43 @@ def node_count(job: Any, check: Any, node: Node) -> int:
         return math.ceil(tasks / int(job.num_tasks_per_node))
     cpus = check.current_partition.processor.num_cpus or node.cores
     return int(min(tasks, math.ceil(tasks * (job.num_cpus_per_task or 1) / cpus))) if cpus else 1
+
+
+def time_limit(job: Any) -> float | None:
+    """In seconds. One among the test's options wins over its `time_limit`, as it does in Slurm."""
+    is_slurm = scheduler.family(job.scheduler) == "slurm"
+    stated = value_of(_as_options(job), "-t", "--time") if is_slurm else None
+    return _seconds(stated) if stated else job.time_limit
+
+
+def _seconds(limit: str) -> int | None:
+    """From M, M:S or H:M:S, or D-H with any of :M:S. None for no limit."""
+    if not (match := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", limit)):
+        return None
+    parts = list(map(int, match[2].split(":")))
+    units = (3600, 60, 1) if match[1] or len(parts) == 3 else (60, 1)
+    return 86400 * int(match[1] or 0) + sum(n * unit for n, unit in zip(parts, units, strict=False))
+
+
+def without_time_limit(job: Any) -> list[str]:
+    """Its options, for a job of several trials."""
+    if scheduler.family(job.scheduler) != "slurm":
+        return list(job.options)
+    options = zip(job.options, _as_options(job), strict=True)
+    return [
+        kept
+        for text, option in options
+        for kept in (
+            [text]
+            if value_of([option], "-t", "--time") is None
+            else without([option], "-t", "--time")
+        )
+    ]
+
+
+def _as_options(job: Any) -> list[str]:
+    """A test may write whole directives."""
+    return [re.sub(r"^#SBATCH\s+|^#.*", "", option) for option in job.options]
 
 
 def own_layout(job: Any) -> str:

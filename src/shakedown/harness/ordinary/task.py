@@ -10,7 +10,7 @@ from typing import Any
 
 import reframe as rfm
 from reframe.core import runtime
-from reframe.core.exceptions import ReframeError, SkipTestError, SpawnedProcessError, TaskExit
+from reframe.core.exceptions import ReframeError, SkipTestError, TaskExit
 from reframe.core.logging import getlogger
 from reframe.frontend.executors import RegressionTask
 
@@ -26,6 +26,7 @@ from shakedown.harness.target import Target
 from shakedown.job import staged
 from shakedown.job.spec import RunSpec
 from shakedown.job.verdict import Verdict
+from shakedown.nodelists import expand
 
 
 class OrdinaryTask(RegressionTask):
@@ -85,6 +86,8 @@ class OrdinaryTask(RegressionTask):
         case, spec = self.testcase, self._spec
         if case.role.job or spec.each_node:
             options["sched_flex_alloc_nodes"] = case.role.job.nodes if case.role.job else 1
+        elif spec.scheduler.nodelist:
+            options["sched_flex_alloc_nodes"] = len(expand(spec.scheduler.nodelist))
 
         def startup() -> None:
             with self._if_possible():
@@ -108,24 +111,39 @@ class OrdinaryTask(RegressionTask):
                 scheduler.set_access(own_job, access)
 
     def compile(self) -> None:
-        check, kept = self.check, builds.kept_build(self._shared, self.testcase)
+        case, check = self.testcase, self.check
+        kept = builds.kept_build(self._shared, case)
         began, is_the_trial = time.time(), bool(self._recorder) and is_compile_only(check)
         with ExitStack() as stack:
-            if is_the_trial:
-                stack.enter_context(around(check.build_job, "prepare", self._prepare_build))
             if not (isinstance(check, rfm.RunOnlyRegressionTest) or check.is_dry_run()):
-                is_reused = kept.exists() and not is_the_trial
-                stack.enter_context((builds.reusing if is_reused else builds.building)(check, kept))
+                case.has_reused_build = kept.exists() and not is_the_trial
+                stack.enter_context(
+                    builds.reusing(check, kept, is_alone=not case.role.has_company)
+                    if case.has_reused_build
+                    else builds.building(check, kept)
+                )
+                stack.enter_context(around(check.build_job, "prepare", self._prepare_build))
             super().compile()
-        self.testcase.unclaimed_seconds += 0 if is_the_trial else time.time() - began
+        case.unclaimed_seconds += 0 if is_the_trial else time.time() - began
 
     def _prepare_build(
         self, prepare: Callable[..., None], commands: list[str], *rest: Any, **options: Any
     ) -> None:
-        assert self._recorder
-        plan = self._recorder.plan
-        first = job.fingerprint_command(self.check, plan, self._directory, self._target)
-        prepare([first, *commands], *rest, **options)
+        check = self.check
+        if self._recorder and is_compile_only(check):
+            plan = self._recorder.plan
+            commands = [
+                job.fingerprint_command(check, plan, self._directory, self._target),
+                *commands,
+            ]
+        self._prepare_as_it_is(check.build_job, prepare, commands, *rest, **options)
+
+    def _prepare_as_it_is(
+        self, own_job: Any, prepare: Callable[..., None], *args: Any, **options: Any
+    ) -> None:
+        if planning.is_batch(self.testcase) and not own_job.scheduler.is_local:
+            job.confine(own_job, self.check, self._spec.scheduler.nodelist, self._target)
+        prepare(*args, **options)
 
     def run(self) -> None:
         check, self._began = self.check, time.time()
@@ -135,6 +153,9 @@ class OrdinaryTask(RegressionTask):
             if self._recorder and check.job:
                 stack.enter_context(around(check.job, "prepare", self._prepare_job))
                 stack.enter_context(around(check.job, "submit", self._submit))
+            elif check.job:
+                as_it_is = partial(self._prepare_as_it_is, check.job)
+                stack.enter_context(around(check.job, "prepare", as_it_is))
             super().run()
 
     def _prepare_job(
@@ -147,7 +168,10 @@ class OrdinaryTask(RegressionTask):
     ) -> None:
         assert self._recorder
         check, target = self.check, self._target
-        prepare(commands, environments, *rest, **options)
+        if shape.own_layout(check.job):
+            self._prepare_as_it_is(check.job, prepare, commands, environments, *rest, **options)
+        else:
+            prepare(commands, environments, *rest, **options)
         with self._if_possible():
             plan, hosts = planning.with_job(self._recorder.plan, self.testcase, self._spec, target)
             if not shape.own_layout(check.job):
@@ -193,7 +217,7 @@ class OrdinaryTask(RegressionTask):
             return
         if self._submission:
             check.job._workdir = check.stagedir
-            judge = Judge(check, recorder.plan, self._directory, self._finish)
+            judge = Judge(check, recorder.plan, self._directory, self._finish, bool(self.ref_count))
             record = recorder.trials_ended(*judge.verdicts(), self._submission)
             if not self._is_being_judged:
                 self._is_being_judged = True
@@ -248,10 +272,8 @@ class OrdinaryTask(RegressionTask):
         if isinstance(error, InputError):
             getlogger().error(f"{case.name}: {error}")
             return
-        if isinstance(error, SpawnedProcessError) and self.failed_stage == "run":
-            case.is_refused = True
-            words = verdicts.one_line(error.stderr or str(error))
-            case.skip_reason = f"the scheduler refused it: {words}"
+        if not self._submission and (refusal := verdicts.refusal_of(self)):
+            case.is_refused, case.skip_reason = True, refusal
         elif not self.skipped:
             case.failure, case.output = verdicts.failure_of(self), verdicts.output_of(self)
             case.skip_reason = case.failure.cause

@@ -6,7 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import reframe.utility.sanity as sn
-from reframe.core.exceptions import PerformanceError, SanityError, what
+from reframe.core.exceptions import (
+    JobBlockedError,
+    PerformanceError,
+    SanityError,
+    SpawnedProcessError,
+    what,
+)
 
 from shakedown import parsers
 from shakedown.failures import Failure, FailureKind
@@ -17,6 +23,7 @@ from shakedown.record import Bounds, Figure
 _LONGEST_CAUSE = 300
 #: ReFrame's steps, by the names that a test's hooks know them by.
 _STAGES = {"startup": "setup", "compile_wait": "compile", "run_wait": "run"}
+_SUBMISSION = re.compile(r"(sbatch|qsub|bsub|oarsub)\b")
 _BUILD_TRAP = re.compile(r"-reframe: command `(.*)' failed")
 
 
@@ -42,6 +49,19 @@ def failure_of(task: Any) -> Failure:
     return Failure(kind, f"{stage} stage: {one_line(cause)}")
 
 
+def refusal_of(task: Any) -> str:
+    """Why the scheduler did not run a job that ReFrame itself submitted; empty if it did."""
+    error = task.exc_info[1]
+    if isinstance(error, SpawnedProcessError) and _SUBMISSION.match(str(error.command)):
+        return f"the scheduler refused it: {one_line(error.stderr or str(error))}"
+    if isinstance(error, JobBlockedError):
+        return f"it can never start: {one_line(str(error))}"
+    jobs = task.check.job, task.check.build_job
+    if "maximum pending time" in str(error) or any(getattr(j, "is_cancelling", 0) for j in jobs):
+        return "it did not start within max_wait_minutes"
+    return ""
+
+
 def output_of(task: Any) -> Path | None:
     """Of a task that failed, the file to read first."""
     check = task.check
@@ -64,6 +84,10 @@ def verdict_of(task: Any) -> Verdict:
         is_about_values = task.xfailed or isinstance(task.exc_info[1], PerformanceError)
         if not (is_about_values and task.failed_stage == "performance" and results - {None}):
             return Verdict(failure=failure_of(task))
+    for key, (value, *_, result) in check.perfvalues.items():
+        if value is not None and not math.isfinite(value) and result != "xfail":
+            cause = f"performance stage: {key.split(':', 2)[2]} is {value}"
+            return Verdict(failure=Failure(FailureKind.WRONG_ANSWER, cause))
     figures = figures_of(check)
     lacking = sorted(check.perf_variables.keys() - {figure.name for figure in figures})
     return Verdict(figures, remarks=remarks + [f"{name} has no value" for name in lacking])
