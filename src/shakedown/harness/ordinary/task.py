@@ -58,8 +58,9 @@ class OrdinaryTask(RegressionTask):
             return None
         return Recorder(case, planning.outline(case, self._spec), self._directory, self._shared)
 
-    @cached_property
+    @property
     def _target(self) -> Target:
+        """Not kept: the test's hooks may choose another queue for its job than for its build."""
         check, where = self.check, self.testcase.partition
         site = partition.site_of(where)
         return Target(
