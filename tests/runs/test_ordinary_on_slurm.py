@@ -1,5 +1,6 @@
 """ReFrame tests that know nothing of Shakedown, on a real Slurm."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import shakedown
 from centre import SUITE, healthy_machine, plant, results, suite_of, verdicts
 from slurm import reservation, slurm_config
+from support import script
 
 pytestmark = [pytest.mark.programs, pytest.mark.usefixtures("idle_two_core_slurm")]
 
@@ -103,3 +105,16 @@ def test_a_dependency_that_fails_on_one_node_stops_its_dependent_there_alone(run
     done = run("--label=x", *suite, "--each-node", "--together", "--trials=1", "--rounds=1")
     passed = [r["nodelist"] for r in done.json["results"] if r["test"] == "Second" and r["passed"]]
     assert sorted(passed) == ["n1", "n2", "n3"]
+
+
+def test_a_job_that_ran_out_of_time_then_asks_for_all_of_it(run):
+    expire = "scontrol update jobid=$SLURM_JOB_ID endtime=now+1; sleep 200"
+    once = script(Path("once").absolute(), f'mkdir "$0.done" && {{ {expire}; }}; echo cost: 1')
+    done = run("--label=x", *suite_of(Slow=f"executable = '{once}'"), "--trials=1")
+    assert results(done)["Slow"]["passed"] == 1
+    shares = []
+    for place in ("demo", "part-2/demo"):
+        text = Path(done.json["folder"], place, "batch/builtin/Slow/rfm_job.sh").read_text()
+        hours, minutes = map(int, re.search(r"--time=(\d+):(\d+)", text).groups())
+        shares.append(int(re.search(r"--time-min=(\d+)", text)[1]) / (60 * hours + minutes))
+    assert (shares[0] < 0.5, shares[1]) == (True, 1)

@@ -184,7 +184,9 @@ class Check(rfm.RunOnlyRegressionTest, special=True):  # type: ignore[call-arg]
         plan = planning.with_times(plan, experiment.trial_estimate(layout), spec.timing)
         self.time_limit = self.time_limit or plan.wall_time
         self.env_vars["OMP_NUM_THREADS"] = layout.threads
-        warnings = target.warnings() + resources.request(self, target, layout, hosts, plan.forecast)
+        warnings = target.warnings() + resources.request(
+            self, target, layout, hosts, plan.least_forecast
+        )
         self.job.options += resources.burst_buffer_options(filesystems)
         self._plan = replace(
             plan,

@@ -19,7 +19,7 @@ from shakedown.failures import Failure, FailureKind, scheduler_kind
 from shakedown.harness import scheduler
 from shakedown.job.collect import has_begun, has_overrun
 from shakedown.job.plan import Plan
-from shakedown.job.queue_state import QueueState
+from shakedown.job.queue_state import OUT_OF_TIME, QueueState
 from shakedown.site import job_status, slurm
 from shakedown.site.commands import CANCEL_PROGRAMS, SchedulerError
 from shakedown.site.job_status import JobStatus, Phase
@@ -190,7 +190,7 @@ class Submission:
         if "PREEMPTION" in message:
             self._update(not_measured="it was preempted", retry=True)
         elif kind is FailureKind.WALL_TIME and not has_overrun(self._plan, self._stage):
-            self._update(not_measured="its wall time ran out", retry=True)
+            self._update(not_measured=OUT_OF_TIME, retry=True)
         elif not (errors.exists() or has_begun(self._stage)) and status.state != "FAILED":
             # FAILED is a launch that broke on the node, as when it cannot see the stage.
             self._update(not_measured=f"it left the queue without starting ({message})")

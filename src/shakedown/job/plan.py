@@ -108,6 +108,8 @@ class Plan:
     #: None if nothing says how long it takes.
     pace: Pace | None = None
     limits: Limits = field(default_factory=Limits)
+    #: Whether the scheduler may give it less than its wall time, to start it sooner.
+    may_shrink: bool = True
     #: The file that defines its check.
     source: str = ""
     #: What the runner needs of the site's configuration, which only ReFrame reads.
@@ -162,6 +164,11 @@ class Plan:
         """The seconds that this one job should take, once it has started."""
         pace, variants = self.pace, len(self.variants)
         return pace.job_seconds(self.trials, variants, self.warms_up) if pace else None
+
+    @property
+    def least_forecast(self) -> float | None:
+        """From which follows the least time that it accepts."""
+        return self.forecast if self.may_shrink else self.wall_time
 
     def repeated(self, repetition: Repetition) -> "Plan":
         """With its trials spread over jobs in that way. A trial that has a job is not warmed up."""

@@ -90,7 +90,8 @@ def with_times(plan: Plan, estimate: float | None, given: Timing) -> Plan:
     wall_times = [_START_SECONDS + len(plan.variants) * per_variant, 60 * plan.max_job_minutes]
     if given.deadline is not None:
         wall_times.append(_START_SECONDS + max(0, int(given.deadline - now)))
-    return replace(plan, pace=pace, limits=limits, wall_time=min(filter(None, wall_times)))
+    wall_time, may_shrink = min(filter(None, wall_times)), plan.key not in given.cut_off
+    return replace(plan, pace=pace, limits=limits, wall_time=wall_time, may_shrink=may_shrink)
 
 
 def with_site_inputs(plan: Plan, experiment: Experiment, stage: Path) -> Plan:

@@ -8,6 +8,7 @@ from shakedown import serialization
 from shakedown.files import write_atomically
 
 STATE_FILE = "queue.json"
+OUT_OF_TIME = "its wall time ran out"
 
 
 @dataclass(frozen=True)

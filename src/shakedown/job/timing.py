@@ -51,6 +51,8 @@ class Timing:
     budget: float | None = None
     #: The part of the time to the deadline that one trial may take.
     share: float | None = None
+    #: The keys of the tests whose job has run out of wall time.
+    cut_off: list[tuple[str, str, str, int]] = field(default_factory=list)
 
     def pace_of(self, key: tuple[str, str, str, int]) -> Pace | None:
         return next((known.pace for known in self.paces if known.key == key), None)

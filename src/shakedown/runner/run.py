@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from shakedown.errors import InputError, QueueLimit
 from shakedown.job.execution import Stop
+from shakedown.job.queue_state import OUT_OF_TIME
 from shakedown.job.spec import HeldNodes, JobSpec
 from shakedown.job.timing import Timing
 from shakedown.postprocess.model.fingerprints import warn_if_mixed
@@ -61,6 +62,7 @@ class Run:
         self._nodes = SingleJob(request, self.runnable, beacon) if request.single_job else None
         self.roster = Roster(planned)
         self._rounds, self._growth, self._on_start = 0, 1, on_start
+        self._cut_off: set[tuple[str, str, str, int]] = set()
         self.has_started = self._has_closed = False
 
     @property
@@ -119,6 +121,8 @@ class Run:
         for remainder in remainders:
             # A job that got further has fewer trials left, and so starts its count anew.
             attempts[remainder.spec] += 1
+            if remainder.reason == OUT_OF_TIME:
+                self._cut_off.add(remainder.spec.key)
             if remainder.stop:
                 aside = self.backlog.hung if remainder.stop is Stop.HUNG else self.backlog.put_off
                 aside.add(remainder.spec, remainder.reason)
@@ -190,6 +194,7 @@ class Run:
             stops_hangs=request.may_stop_hangs,
             deadline=self.budget.deadline if is_limited else None,
             budget=self.budget.seconds,
+            cut_off=sorted(self._cut_off),
             share=share if is_limited and is_serial and share < 1 else None,
         )
         spec = replace(request.spec, timing=timing, keeps_order=is_limited and is_serial, held=held)

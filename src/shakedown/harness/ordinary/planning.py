@@ -175,7 +175,7 @@ def job_options(plan: Plan, job: Any) -> list[str]:
         return ["-r n"] if plan.scheduler in ("pbs", "torque") else []
     # The test's own output files are those of its trials.
     options = ["--no-requeue", f"--output={job.stdout}", f"--error={job.stderr}"]
-    least = directives.least_minutes(plan.wall_time, plan.forecast, None)
+    least = directives.least_minutes(plan.wall_time, plan.least_forecast, None)
     if least and value_of(scheduler.options_of(job), "--time-min", "-t", "--time") is None:
         options.append(f"--time-min={least}")
     return options
