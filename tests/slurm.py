@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from shakedown.site import host
-from support import SHAKEDOWN, SMALL, need, script, site_config, spawn, wait_until
+from support import SHAKEDOWN, SMALL, need, script, site_config, spawn, tool, wait_until
 
 CONFIG = """\
 ClusterName=shakedown
@@ -139,6 +139,20 @@ def slurm_config(**partition):
     batch = {"scheduler": "squeue", "launcher": "srun", "access": ["-p batch"]}
     mpi = [[f"OMPI_MCA_{name}", value] for name, value in OPEN_MPI.items()]
     return site_config(**batch | partition, env_vars=host.env_vars() + mpi)
+
+
+def intel_mpi_config(ranks_per_node, **partition):
+    home = tool("imb")
+    variables = {"I_MPI_ROOT": home, "I_MPI_HYDRA_BOOTSTRAP": "slurm", "I_MPI_HYDRA_IFACE": "lo"}
+    launcher = f"{home}/bin/mpiexec -n {{ranks}} -ppn {ranks_per_node}"
+    return site_config(
+        scheduler="squeue",
+        launcher="local",
+        access=["-p batch"],
+        env_vars=[[name, str(value)] for name, value in variables.items()],
+        extras={"shakedown": {"launcher": launcher}},
+        **partition,
+    )
 
 
 @contextmanager

@@ -8,7 +8,8 @@ import pytest
 
 from shakedown.nodelists import expand
 from shakedown.postprocess.store import Store
-from support import SMALL, local_config, script, site_config, tool
+from slurm import intel_mpi_config
+from support import SMALL, local_config, script
 
 pytestmark = pytest.mark.programs
 
@@ -61,16 +62,7 @@ def test_a_node_that_gives_no_fingerprint_is_named(cluster, command):
 
 def test_each_node_has_its_own_name_under_intel_mpi(four_node_slurm, command):
     """Its mpiexec starts a proxy on each node with srun, and copies the first node's variables."""
-    home = tool("imb")
-    variables = {"I_MPI_ROOT": home, "I_MPI_HYDRA_BOOTSTRAP": "slurm", "I_MPI_HYDRA_IFACE": "lo"}
-    site = site_config(
-        scheduler="squeue",
-        launcher="local",
-        access=["-p batch"],
-        processor={"num_cpus": 1, "num_cpus_per_core": 1},
-        env_vars=[[name, str(value)] for name, value in variables.items()],
-        extras={"shakedown": {"launcher": f"{home}/bin/mpiexec -n {{ranks}} -ppn 1"}},
-    )
+    site = intel_mpi_config(1, processor={"num_cpus": 1, "num_cpus_per_core": 1})
     Path("check.py").write_text(CHECK)
     options = ["--checks", "check.py", "--code", "names", "--trials", 1, "--scale", 3]
     done = command("run", "--label", "x", *site, *options, "--format", "json")

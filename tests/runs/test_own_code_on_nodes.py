@@ -10,8 +10,8 @@ import shakedown
 from shakedown import serialization
 from shakedown.parsers._patterns import Patterns
 from shakedown.postprocess.store import Store
-from slurm import slurm_config
-from support import ROOT, dry_run, local_config, need, no_launcher, script, site_config, spawn, tool
+from slurm import intel_mpi_config, slurm_config
+from support import ROOT, dry_run, local_config, need, no_launcher, script, site_config, spawn
 
 pytestmark = pytest.mark.programs
 
@@ -151,15 +151,7 @@ def test_open_mpi_numbers_the_ranks_and_too_few_of_them_fail(command):
 
 
 def test_hydra_keeps_its_descriptors_and_each_node_its_name(two_core_slurm, command):
-    home = tool("imb")
-    variables = {"I_MPI_ROOT": home, "I_MPI_HYDRA_BOOTSTRAP": "slurm", "I_MPI_HYDRA_IFACE": "lo"}
-    site = site_config(
-        scheduler="squeue",
-        launcher="local",
-        access=["-p batch"],
-        env_vars=[[name, str(value)] for name, value in variables.items()],
-        extras={"shakedown": {"launcher": f"{home}/bin/mpiexec -n {{ranks}} -ppn 2"}},
-    )
+    site = intel_mpi_config(2)
     body = "[ -S /proc/$$/fd/$PMI_FD ] && [ $PMI_RANK != 2 ] && echo fine; true"
     write_checks(Hydra=[str(executable("hydra", body)), EVERY_RANK])
     command("run", "--label", "x", *site, *RUN, "--scale", 2, "--nodelist", "n[1-2]")

@@ -31,7 +31,7 @@ from shakedown.job.context import Context
 from shakedown.job.experiment import Experiment
 from shakedown.job.layout import Layout, NodePool, Scale
 from shakedown.job.plan import FINGERPRINTS_DIRECTORY, RECORD_FILE, TRIALS_DIRECTORY, Plan
-from shakedown.job.spec import JobSpec, RunSpec, new_run_id
+from shakedown.job.spec import DEFAULT_TRIALS, JobSpec, RunSpec, new_run_id
 from shakedown.site.extras import Site, Software, misspelt
 from shakedown.software.locate import Executable
 
@@ -49,7 +49,7 @@ class Check(rfm.RunOnlyRegressionTest, special=True):  # type: ignore[call-arg]
     #: Nodes to run on: a count, or a share of the partition such as `10%`.
     scale = variable(str, value="1", loggable=False)
     #: Trials for each variant, after one warm-up.
-    trials = variable(int, value=10, loggable=False)
+    trials = variable(int, value=DEFAULT_TRIALS, loggable=False)
     #: Seconds after which one trial is stopped and fails.
     trial_seconds = variable(int, value=300, loggable=False)
     #: Ranks on each node; 0 for as many as fill its physical cores.

@@ -91,7 +91,8 @@ def target(check: Any, site: Site, spec: RunSpec) -> Target:
     return Target(
         partition=check.current_partition,
         configured=site,
-        options=scheduler.options_of(check.job),
+        # A test that only compiles has no other job.
+        options=scheduler.options_of(check.job or check.build_job),
         is_dry_run=is_dry_run and not spec.counts_usable_nodes,
         patience=0 if is_dry_run else 60 * site.max_wait_minutes,
     )

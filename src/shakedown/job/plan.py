@@ -10,6 +10,7 @@ from typing import Annotated
 from shakedown import serialization
 from shakedown.files import write_atomically
 from shakedown.job.inspection import Inspection
+from shakedown.job.layout import Layout
 from shakedown.job.spec import JobSpec, Variant
 from shakedown.job.timing import Limits, Pace
 from shakedown.parsers._patterns import Patterns
@@ -148,6 +149,10 @@ class Plan:
         return self.partition, self.environ, self.test, self.nodes
 
     @property
+    def layout(self) -> Layout:
+        return Layout(self.nodes, self.ranks // self.nodes, self.threads)
+
+    @property
     def rounds(self) -> int:
         return 1 + len(self.later_rounds)
 
@@ -171,9 +176,7 @@ class Plan:
         return self.forecast if self.may_shrink else self.wall_time
 
     def repeated(self, repetition: Repetition) -> "Plan":
-        """With its trials spread over jobs in that way. A trial that has a job is not warmed up."""
-        if repetition is Repetition.IN_JOB:
-            return self
+        """With one trial in a job: BY_JOB or NONE. Such a trial is not warmed up."""
         others = self.trials + sum(self.later_rounds) - 1 if repetition is Repetition.BY_JOB else 0
         return replace(
             self, repetition=repetition, trials=1, later_rounds=[1] * others, warms_up=False

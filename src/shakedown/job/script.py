@@ -10,7 +10,6 @@ from pathlib import Path
 from shakedown.job import redaction
 from shakedown.job.experiment import Experiment
 from shakedown.job.fingerprint import allowed_seconds
-from shakedown.job.layout import Layout
 from shakedown.job.plan import FINGERPRINTS_DIRECTORY, Plan
 from shakedown.job.timing import HANG_FACTOR
 
@@ -47,7 +46,7 @@ def job_commands(
     With `looks_up`, the job finds the executable on its own PATH, if it is there.
     """
     executable = experiment.context.executable
-    layout = Layout(plan.nodes, plan.ranks // plan.nodes, plan.threads)
+    layout = plan.layout
     commands, filesystems = experiment.commands(layout), experiment.filesystems()
 
     is_found_in_job = experiment.software.is_found_in_job

@@ -5,7 +5,6 @@ import secrets
 import shlex
 import time
 from dataclasses import dataclass, field
-from enum import Enum
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
@@ -17,16 +16,8 @@ from shakedown.serialization import stored_as
 from shakedown.testname import TestName
 
 DEFAULT_TRIALS = 10
-#: Beside a spec's file: the origins of the tests that its session came across.
-KINDS_FILE = "kinds"
-
-
-class Origin(Enum):
-    SHIPPED = "shipped"
-    #: A site's own subclass of one of Shakedown's classes.
-    SITE = "site"
-    #: A ReFrame test that knows nothing of Shakedown.
-    ORDINARY = "ordinary"
+#: A session leaves it beside its spec's file if it came across an ordinary test.
+ORDINARY_MARK = "has-ordinary-tests"
 
 
 def new_run_id() -> str:

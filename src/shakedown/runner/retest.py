@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from shakedown.errors import InputError
-from shakedown.job.spec import JobSpec
+from shakedown.job.spec import DEFAULT_TRIALS, JobSpec
 from shakedown.postprocess.analysis.compare.caveats import never_measured
 from shakedown.postprocess.analysis.compare.rows import each_row
 from shakedown.postprocess.model.rules import Rules
@@ -16,8 +16,6 @@ from shakedown.postprocess.queries.sources import load_label
 from shakedown.postprocess.store import Store, retests
 from shakedown.record import Allocation
 from shakedown.runner.request import RunRequest
-
-_TRIALS = 10
 
 
 def request_for(
@@ -42,7 +40,7 @@ def request_for(
     if len({test[0] for test in tests}) > 1:
         raise InputError(f"{label!r} holds several systems; choose one with --system")
     jobs = [
-        JobSpec(partition, environ, test, int(nodes), request.trials or _TRIALS)
+        JobSpec(partition, environ, test, int(nodes), request.trials or DEFAULT_TRIALS)
         for _, partition, environ, test, nodes in dict.fromkeys(tests)
     ]
     earlier = [run.key for run in store.select(label, None) if not run.state.withdrawn]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from shakedown.job.inspection import HEALTH
 from shakedown.job.plan import Plan, Repetition
 from shakedown.job.spec import JobSpec
 from shakedown.runner.rounds import divide
@@ -38,7 +39,7 @@ class Roster:
         for job in jobs:
             if (plan := self.plan_of(job)) and plan.is_ordinary:
                 theirs.append(job)
-            elif plan and "health" in plan.suites:
+            elif plan and HEALTH in plan.suites:
                 health.append(job)
             else:
                 ours.append(job)

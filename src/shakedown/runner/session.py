@@ -18,7 +18,7 @@ from typing import Any
 
 from shakedown.job.plan import PLAN_FILE, RECORD_FILE, Plan
 from shakedown.job.queue_state import QueueState
-from shakedown.job.spec import KINDS_FILE, JobSpec, Origin
+from shakedown.job.spec import ORDINARY_MARK, JobSpec
 from shakedown.postprocess.model.stored import NotMeasured
 from shakedown.runner.request import RunRequest
 from shakedown.site import job_status
@@ -151,10 +151,9 @@ class Session:
                 self._jobs[file] = Job(Plan.load(file.parent), file.parent)
         return list(self._jobs.values())
 
-    def origins(self) -> set[Origin]:
-        """Of the tests in the files that it loaded, whether or not they were selected."""
-        file = self.directory / KINDS_FILE
-        return set(map(Origin, file.read_text().split())) if file.exists() else set()
+    def found_ordinary_tests(self) -> bool:
+        """In the files that it loaded, whether or not they were selected."""
+        return (self.directory / ORDINARY_MARK).exists()
 
     def cases(self) -> list[dict[str, Any]]:
         """The test cases of ReFrame's report, which it writes as it ends."""

@@ -36,6 +36,8 @@ class StabilityRun(Mode):
             run.request = replace(run.request, together=True)
             nodes_per_copy = sum(plan.nodes for plan in plans)
             copies = max(1, math.ceil(_FILLS_PER_ROUND * usable / nodes_per_copy))
+        once = [job.spec for job in run.runnable if run.roster.runs_once(job.spec)]
+        mix = [job.spec for job in run.runnable if job.spec not in once]
         start, rounds = time.time(), 0
         deadline = min(start + self.seconds, run.budget.deadline)
 
@@ -44,8 +46,6 @@ class StabilityRun(Mode):
 
         while goes_on():
             earlier = len(outcome.allocations)
-            once = [job.spec for job in run.runnable if run.roster.runs_once(job.spec)]
-            mix = [job.spec for job in run.runnable if job.spec not in once]
             run.round((once if not (rounds and mix) else []) + mix * copies, deadline, share=1)
             rounds += 1
             trials = (trial for job in outcome.allocations[earlier:] for trial in job.trials)

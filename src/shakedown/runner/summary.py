@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import partial
-from statistics import median
 from typing import Any
 
 from shakedown.nodelists import fold
@@ -12,7 +11,7 @@ from shakedown.postprocess.model.status import Status
 from shakedown.postprocess.model.stored import NotMeasured
 from shakedown.postprocess.views import columns
 from shakedown.postprocess.views.view import Block, Column, Paragraph, Table, View
-from shakedown.record import Allocation, Trial
+from shakedown.record import Allocation, Figure
 from shakedown.runner import fingerprint_summary
 from shakedown.runner.outcome import Outcome
 from shakedown.runner.plan_summary import describe_job, skip_reasons
@@ -89,10 +88,7 @@ def _by_label(record: Allocation) -> list[dict[str, Any]]:
         failures = Counter(trial.failure for trial in record.failures if trial.label == label)
         passed = sum(not trial.failure for trial in trials)
         names = ("system", "partition", "environ", "code", "test", "nodes", "nodelist")
-        medians = [
-            {"name": figure.name, "value": figure.value, "unit": figure.unit}
-            for figure in record.medians(label)
-        ]
+        medians = record.medians(label)
         entries.append(
             {
                 **{name: getattr(record, name) for name in names},
@@ -100,23 +96,23 @@ def _by_label(record: Allocation) -> list[dict[str, Any]]:
                 "passed": passed,
                 "failed": failures.total(),
                 "failed_as_expected": len(trials) - passed - failures.total(),
-                "outside_reference": _outside_reference(trials),
+                "outside_reference": _outside_reference(medians),
                 "causes": [cause for cause, _ in failures.most_common()],
                 "disturbances": [trial.note for trial in trials if trial.note],
-                "medians": medians,
+                "medians": list(map(_described, medians)),
             }
         )
     return entries
 
 
-def _outside_reference(trials: list[Trial]) -> list[dict[str, Any]]:
+def _described(figure: Figure) -> dict[str, Any]:
+    return {"name": figure.name, "value": figure.value, "unit": figure.unit}
+
+
+def _outside_reference(medians: list[Figure]) -> list[dict[str, Any]]:
     """The metrics whose median misses the test's own reference. One odd trial is no alarm."""
-    by_name = defaultdict(list)
-    for figure in (figure for trial in trials for figure in trial.figures if figure.bounds):
-        by_name[figure.name].append(figure)
-    medians = (replace(own[0], value=median(f.value for f in own)) for own in by_name.values())
     return [
-        {"name": figure.name, "value": figure.value, "unit": figure.unit, **asdict(figure.bounds)}
+        _described(figure) | asdict(figure.bounds)
         for figure in medians
         if figure.bounds and figure.is_out_of_bounds
     ]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from shakedown.errors import InputError
-from shakedown.job.spec import Origin, RunSpec
+from shakedown.job.spec import RunSpec
 from shakedown.runner import ordinary
 from shakedown.runner.request import RunRequest
 from shakedown.runner.session import SCRIPT_FILE, Job, Session
@@ -75,8 +75,8 @@ def with_default_selection(request: RunRequest) -> RunRequest:
     if request.checks:
         own = replace(request, is_only_own=True)
         with tempfile.TemporaryDirectory(prefix="shakedown-") as scratch:
-            if Origin.ORDINARY in _ended(own, Path(scratch), Path(scratch), "--list").origins():
-                return replace(request, is_only_own=True)
+            if _ended(own, Path(scratch), Path(scratch), "--list").found_ordinary_tests():
+                return own
     return replace(request, suites=["quick"])
 
 
@@ -93,7 +93,7 @@ def _dry_run(request: RunRequest, scripts: Path | None) -> list[Job]:
     with tempfile.TemporaryDirectory(prefix="shakedown-") as name:
         scratch, directory = Path(name), scripts or Path(name)
         sessions = [_ended(request, directory, scratch, "--dry-run")]
-        if Origin.ORDINARY in sessions[0].origins():
+        if sessions[0].found_ordinary_tests():
             theirs = request.for_ordinary_tests(scratch / "shared")
             sessions.append(_ended(theirs, directory / "part-2", scratch, "--dry-run"))
         _check(sessions)

@@ -18,7 +18,11 @@ def mounted(mounts: Path) -> dict[Path, str]:
 
 def filesystem_type(directory: str | Path, mounts: Path = Path("/proc/mounts")) -> str:
     """The type of the innermost mount that holds the directory, such as `lustre`."""
-    types, path = mounted(mounts), Path(directory).resolve()
+    return _innermost_type(Path(directory).resolve(), mounts)
+
+
+def _innermost_type(path: Path, mounts: Path) -> str:
+    types = mounted(mounts)
     return next((types[place] for place in (path, *path.parents) if place in types), "unknown")
 
 
@@ -27,6 +31,5 @@ def network_type(path: str, mounts: Path = Path("/proc/mounts")) -> str:
 
     It goes by the path's spelling alone, since a look at a mount that hangs would hang too.
     """
-    types, local = mounted(mounts), Path(os.path.expandvars(path))
-    kind = next((types[place] for place in (local, *local.parents) if place in types), "")
+    kind = _innermost_type(Path(os.path.expandvars(path)), mounts)
     return kind if kind in (*PARALLEL, "nfs", "nfs4") else ""

@@ -100,7 +100,7 @@ class HealthCheck(Benchmark):
         plan = self._plan
         self.facilities = replace(self.facilities, launcher=launcher)
         try:
-            self.require_applicable(Layout(plan.nodes, plan.ranks // plan.nodes, plan.threads))
+            self.require_applicable(plan.layout)
         except CannotRun as reason:
             self._plan = replace(self._plan, skip_reason=str(reason))
         # A node that hangs needs its time to say so, however quick the last run was.

@@ -52,12 +52,6 @@ class Case(TestCase):
     def name(self) -> str:
         return name_of(self)
 
-    def lineage(self) -> Iterator["Case"]:
-        """Itself and all that it depends on."""
-        yield self
-        for dependency in self.deps:
-            yield from dependency.lineage()
-
     def end_for_dependency(self) -> None:
         """ReFrame skips it, but a test whose fixture no longer builds is broken."""
         ended = [case for case in self.deps if case.skip_reason]
@@ -89,6 +83,17 @@ def _give_names(checks: Sequence[Any]) -> None:
     for name, alike in by_name.items():
         for number, check in enumerate(alike, 1):
             check._shakedown_name = f"{name} %case={number}" if alike[1:] else name
+
+
+def lineage(case: Any) -> Iterator[Any]:
+    """Itself and all that it depends on."""
+    yield case
+    for dependency in case.deps:
+        yield from lineage(dependency)
+
+
+def has_build(check: Any) -> bool:
+    return not isinstance(check, rfm.RunOnlyRegressionTest)
 
 
 def is_compile_only(check: Any) -> bool:
@@ -142,7 +147,7 @@ def _nearest(jobs: list[Case], dependent: Case) -> Case:
 
 
 def _planned(selected: Sequence[Any], ordinary: OrdinarySpec) -> dict[Any, list[Role]]:
-    chosen = {case for test in _chosen(selected, ordinary) for case in _with_dependencies(test)}
+    chosen = _chosen(selected, ordinary)
     return {
         case: [Role(is_measured=True)]
         for case in selected
@@ -150,13 +155,7 @@ def _planned(selected: Sequence[Any], ordinary: OrdinarySpec) -> dict[Any, list[
     }
 
 
-def _with_dependencies(case: Any) -> Iterator[Any]:
-    yield case
-    for dependency in case.deps:
-        yield from _with_dependencies(dependency)
-
-
-def _chosen(selected: Sequence[Any], ordinary: OrdinarySpec, is_strict: bool = False) -> list[Any]:
+def _chosen(selected: Sequence[Any], ordinary: OrdinarySpec, is_strict: bool = False) -> set[Any]:
     """A suite is a tag, and a code is a class. Unless strict, they need not be of these tests."""
     tests = [case for case in selected if not case.check.is_fixture()]
     criteria: list[tuple[list[str], Callable[[Any], Any]]] = [
@@ -166,13 +165,12 @@ def _chosen(selected: Sequence[Any], ordinary: OrdinarySpec, is_strict: bool = F
     for words, words_of in criteria:
         matching = [case for case in tests if set(words) & set(words_of(case.check))]
         tests = matching if matching or (words and is_strict) else tests
-    return tests
+    return {case for test in tests for case in lineage(test)}
 
 
 def _asked(selected: Sequence[Any], spec: RunSpec) -> dict[Any, list[Role]]:
     assert spec.ordinary
-    tests = _chosen(selected, spec.ordinary, is_strict=True)
-    chosen = {case for test in tests for case in _with_dependencies(test)}
+    chosen = _chosen(selected, spec.ordinary, is_strict=True)
     by_key = {(c.partition.name, c.environ.name, name_of(c)): c for c in selected if c in chosen}
     roles = defaultdict(list)
     for job in spec.jobs or []:
@@ -180,8 +178,8 @@ def _asked(selected: Sequence[Any], spec: RunSpec) -> dict[Any, list[Role]]:
             roles[case].append(Role(is_measured=True, job=job))
     for case, of_case in roles.items():
         # A build may point into its own stage, which a trial at the same time would empty.
-        builds = not isinstance(case.check, rfm.RunOnlyRegressionTest)
-        if spec.ordinary.together and of_case[1:] and builds and not is_compile_only(case.check):
+        builds_and_runs = has_build(case.check) and not is_compile_only(case.check)
+        if spec.ordinary.together and of_case[1:] and builds_and_runs:
             of_case[:] = [Role(only_builds=True), *(replace(r, has_company=True) for r in of_case)]
     order = roles if spec.keeps_order else filter(roles.__contains__, selected)
     return {case: roles[case] for case in order}

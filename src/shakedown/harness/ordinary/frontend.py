@@ -14,16 +14,15 @@ from reframe.core.logging import getlogger
 from reframe.frontend import cli
 from reframe.frontend.executors import RegressionTask, Runner, policies
 
-from shakedown.files import PACKAGE
 from shakedown.harness.check import Check
 from shakedown.harness.ordinary import cases
 from shakedown.harness.ordinary.task import OrdinaryTask
-from shakedown.job.spec import KINDS_FILE, Origin, RunSpec
+from shakedown.job.spec import ORDINARY_MARK, RunSpec
 
 
 def install(spec_file: Path, is_dry_run: bool) -> None:
     spec = RunSpec.load(spec_file)
-    _load_only_one_kind(spec, spec_file.with_name(KINDS_FILE))
+    _load_only_one_kind(spec, spec_file.with_name(ORDINARY_MARK))
     if is_dry_run:
         # It would log a pass for each test, also to a site's log servers.
         RegressionTask.log_result = lambda _: None
@@ -61,20 +60,12 @@ class _NamingSkips:
             getlogger().verbose(message)
 
 
-def _load_only_one_kind(spec: RunSpec, kinds_file: Path) -> None:
-    is_valid, seen = decorators._validate_test, set[Origin]()
+def _load_only_one_kind(spec: RunSpec, mark: Path) -> None:
+    is_valid = decorators._validate_test
 
     def is_wanted(cls: Any) -> bool:
-        if (origin := _origin(cls)) not in seen:
-            seen.add(origin)
-            kinds_file.write_text(" ".join(kind.value for kind in seen))
-        return (origin is Origin.ORDINARY) == bool(spec.ordinary) and bool(is_valid(cls))
+        if is_ordinary := not issubclass(cls, Check):
+            mark.touch()
+        return is_ordinary == bool(spec.ordinary) and bool(is_valid(cls))
 
     decorators._validate_test = is_wanted
-
-
-def _origin(cls: Any) -> Origin:
-    if not issubclass(cls, Check):
-        return Origin.ORDINARY
-    is_shipped = Path(cls._rfm_prefix).resolve().is_relative_to((PACKAGE / "checks").resolve())
-    return Origin.SHIPPED if is_shipped else Origin.SITE

@@ -19,6 +19,7 @@ from reframe.utility.osext import change_dir
 
 from shakedown.failures import Failure, FailureKind
 from shakedown.harness.ordinary.job import outputs_of
+from shakedown.harness.ordinary.planning import has_variants
 from shakedown.job import staged
 from shakedown.job.execution import ExitStatus, read_status
 from shakedown.job.plan import Execution, Plan, Repetition
@@ -144,20 +145,18 @@ def counted_once(
     counted = dict(verdicts)
     for name, (value, again) in idle_values.items():
         having = {e: f.value for e, v in verdicts.items() for f in v.figures if f.name == name}
-        is_steady = value == again
         # With no output, any count is zero.
-        if not (having and value) or (
-            set(having.values()) != {value} if is_steady else _is_alone(plan)
-        ):
+        if not (having and value):
+            continue
+        is_steady = value == again
+        if is_steady and set(having.values()) != {value}:
+            continue
+        if not is_steady and plan.repetition is Repetition.BY_JOB:
             continue
         if not is_steady:
             kept, why = 0, "is left out, since ReFrame measures it outside the job"
             why += "; list the test in one_trial_per_job to keep it"
-        elif (
-            len(plan.variants) > 1
-            or plan.variants[0].prefix
-            or (plan.asked and plan.asked.nodelist)
-        ):
+        elif has_variants(plan.variants) or (plan.asked and plan.asked.nodelist):
             kept, why = 0, "is left out, since it was not measured on this job's nodes and variant"
         else:
             kept, why = is_new(name, value), "does not come from a trial, and is counted once"
@@ -168,10 +167,6 @@ def counted_once(
                 verdict, figures=figures, remarks=[*verdict.remarks, f"{name} {why}"]
             )
     return counted
-
-
-def _is_alone(plan: Plan) -> bool:
-    return plan.repetition is Repetition.BY_JOB
 
 
 def is_first_sight(shared: Path, *identity: object) -> bool:

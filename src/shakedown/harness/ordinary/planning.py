@@ -17,7 +17,7 @@ from shakedown.harness.target import Target
 from shakedown.job import directives, planning
 from shakedown.job.layout import NodePool, Scale
 from shakedown.job.plan import Plan, Repetition
-from shakedown.job.spec import RunSpec, trials_by_round
+from shakedown.job.spec import RunSpec, Variant, trials_by_round
 from shakedown.site.commands import value_of
 from shakedown.site.extras import Site
 from shakedown.text import count
@@ -87,13 +87,13 @@ def require_possible(case: Case, spec: RunSpec) -> None:
         raise CannotRun("its valid_systems and valid_prog_environs match nothing here")
     if queue and is_batch(case) and not partition.has_queue(case.partition, queue):
         raise CannotRun(f"the queue {queue} is not for {case.partition.fullname}")
-    if is_compile_only(case.check) and (spec.each_node or _has_variants(spec)):
+    if is_compile_only(case.check) and (spec.each_node or has_variants(spec.variants)):
         option = "--each-node" if spec.each_node else "--variant"
         raise CannotRun(f"it only compiles, so {option} does not apply")
 
 
-def _has_variants(spec: RunSpec) -> bool:
-    return len(spec.variants) > 1 or bool(spec.variants[0].prefix)
+def has_variants(variants: list[Variant]) -> bool:
+    return len(variants) > 1 or bool(variants[0].prefix)
 
 
 def with_job(plan: Plan, case: Case, spec: RunSpec, target: Target) -> tuple[Plan, list[str]]:
@@ -115,7 +115,7 @@ def with_job(plan: Plan, case: Case, spec: RunSpec, target: Target) -> tuple[Pla
     pool, hosts = _nodes(plan, case, spec, target)
     plan = replace(planning.with_place(plan, pool, target.site), nodelist=",".join(hosts))
     if kind := shape.own_layout(job):
-        if _has_variants(spec) or spec.each_node:
+        if has_variants(spec.variants) or spec.each_node:
             raise CannotRun(f"it {kind}, so --variant and --each-node do not apply")
         plan = remarked(plan, f"it {kind}, so each trial is a job, and has no fingerprint")
     if kind or _is_listed(case.name, target.site):

@@ -7,11 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import reframe as rfm
-
 from shakedown.files import write_atomically
 from shakedown.harness.ordinary import judging
-from shakedown.harness.ordinary.cases import Case
+from shakedown.harness.ordinary.cases import Case, has_build, lineage
 from shakedown.harness.ordinary.planning import remarked
 from shakedown.harness.submission import Submission
 from shakedown.job.collect import before_interruption, collect, trim_outputs, without_job
@@ -78,8 +76,7 @@ class Recorder:
 
     def _ended_dry_run(self, stage: str) -> None:
         case = self._case
-        builds = not isinstance(case.check, rfm.RunOnlyRegressionTest)
-        if case.deps or (builds and stage not in ("startup", "setup")):
+        if case.deps or (has_build(case.check) and stage not in ("startup", "setup")):
             # Its hooks may have looked for what only a real run makes.
             return
         if case.failure:
@@ -92,7 +89,7 @@ class Recorder:
         if any(case.has_reused_build for case in (self._case, *self._case.deps)):
             # It may be about the build, which this job only copied.
             return False
-        others = (case.check.job for case in self._case.lineage() if case is not self._case)
+        others = (case.check.job for case in lineage(self._case) if case is not self._case)
         jobs = sorted({str(job.jobid) for job in others if job})
         return judging.is_first_sight(self._shared, self.plan.key, metric, value, jobs)
 
@@ -108,7 +105,7 @@ class Recorder:
         self.planned(remarked(self.plan, *dict.fromkeys(remarks)))
 
         seconds = 0.0
-        for case in self._case.lineage():
+        for case in lineage(self._case):
             seconds, case.unclaimed_seconds = seconds + case.unclaimed_seconds, 0
         state = QueueState.load(self._directory)
         replace(state, preparation=round(seconds, 3)).save(self._directory)

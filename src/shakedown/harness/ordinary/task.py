@@ -8,16 +8,15 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import reframe as rfm
 from reframe.core import runtime
 from reframe.core.exceptions import ReframeError, SkipTestError, TaskExit
 from reframe.core.logging import getlogger
 from reframe.frontend.executors import RegressionTask
 
 from shakedown.errors import CannotRun, InputError, QueueLimit
-from shakedown.harness import partition, scheduler
+from shakedown.harness import partition, preparation, scheduler
 from shakedown.harness.ordinary import builds, job, planning, shape, verdicts
-from shakedown.harness.ordinary.cases import Case, is_compile_only
+from shakedown.harness.ordinary.cases import Case, has_build, is_compile_only
 from shakedown.harness.ordinary.judging import Judge
 from shakedown.harness.ordinary.patching import around
 from shakedown.harness.ordinary.recorder import Recorder
@@ -61,14 +60,8 @@ class OrdinaryTask(RegressionTask):
     @property
     def _target(self) -> Target:
         """Not kept: the test's hooks may choose another queue for its job than for its build."""
-        check, where = self.check, self.testcase.partition
-        site = partition.site_of(where)
-        return Target(
-            partition=where,
-            configured=site,
-            options=scheduler.options_of(check.job or check.build_job),
-            is_dry_run=check.is_dry_run() and not self._spec.counts_usable_nodes,
-            patience=0 if check.is_dry_run() else 60 * site.max_wait_minutes,
+        return preparation.target(
+            self.check, partition.site_of(self.testcase.partition), self._spec
         )
 
     @contextmanager
@@ -116,7 +109,7 @@ class OrdinaryTask(RegressionTask):
         kept = builds.kept_build(self._shared, case)
         began, is_the_trial = time.time(), bool(self._recorder) and is_compile_only(check)
         with ExitStack() as stack:
-            if not (isinstance(check, rfm.RunOnlyRegressionTest) or check.is_dry_run()):
+            if has_build(check) and not check.is_dry_run():
                 case.has_reused_build = kept.exists() and not is_the_trial
                 stack.enter_context(
                     builds.reusing(check, kept, is_alone=not case.role.has_company)
